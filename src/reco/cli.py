@@ -1,0 +1,144 @@
+"""The command line. It parses arguments and prints; the work is in `reco.commands`."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import reco
+from reco.errors import RecoError
+
+_JSON_KEYS = (
+    "reference",
+    "controller",
+    "position_rmse_m",
+    "orientation_rmse_deg",
+    "progress",
+    "success",
+    "fell",
+    "duration_s",
+    "solve_ms_median",
+    "solve_ms_p99",
+    "failed_solves",
+    "compiled",
+)
+
+
+def _track(files: list[str], as_json: bool = False, out: str = "out/track", **options: Any) -> None:
+    from reco.commands.track import Tracking
+
+    prepared = [Tracking.prepare(file, out=out, **options) for file in files]
+    folders = [str(tracking.folder).casefold() for tracking in prepared]
+    if clashing := [file for file, folder in zip(files, folders, strict=True) if folders.count(folder) > 1]:
+        raise RecoError(
+            f"{' and '.join(clashing)} would share an output folder. Rename one, or use --out for each."
+        )
+    for tracking in prepared:
+        scores = tracking.run().scores
+        if as_json:
+            missing = [key for key, value in scores.items() if isinstance(value, float) and math.isnan(value)]
+            print(json.dumps({key: None if key in missing else scores[key] for key in _JSON_KEYS}), flush=True)
+        else:
+            outcome = "fell" if scores["fell"] else "success" if scores["success"] else "no success"
+            print(
+                f"{scores['reference']}: {outcome}, {scores['position_rmse_m']:.3f} m and "
+                f"{scores['orientation_rmse_deg']:.1f} deg RMSE, {scores['progress']:.0%} of the path (simulation). "
+                f"MPC median {scores['solve_ms_median']:.2f} ms. Plot and poses: {tracking.folder}"
+            )
+
+
+def _reproduce(names: Sequence[str] = (), parameters: Sequence[list[str]] = (), **options: Any) -> None:
+    def parse(text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+
+    print(reco.reproduce(*names, parameters={key: parse(value) for key, value in parameters}, **options))
+
+
+def _train(**options: Any) -> None:
+    path = reco.train(**options).path
+    print(f"Policy: {path}\nNext, fit its response model: reco identify {path}")
+
+
+def _identify(**options: Any) -> None:
+    print(reco.identify(**options).model.table().to_string(na_rep="", float_format="{:.4f}".format))
+
+
+def _figures(**options: Any) -> None:
+    print(f"Tables and figures: {reco.figures(**options).folder}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reco", description="Legged manipulation with a Go2 + X5, in simulation."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Any, summary: str) -> Any:
+        # Options that are not given are left out, so that the Python functions hold the only defaults.
+        sub = commands.add_parser(
+            function.__name__[1:], help=summary, description=summary, argument_default=argparse.SUPPRESS
+        )
+        sub.set_defaults(function=function)
+        return sub.add_argument
+
+    add = command(_reproduce, "execute the notebooks, which make every table and figure")
+    add("names", nargs="*", metavar="NAME", help="a notebook's stem or a folder (default: all but train)")
+    add("--profile", choices=("quick", "full"), help="a fixed subset (default), or the paper's protocol")
+    add("--out", metavar="DIR", help="default: out/PROFILE")
+    add(
+        "-p",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        metavar=("KEY", "VALUE"),
+        help="set a notebook parameter",
+    )
+
+    add = command(_figures, "redraw the figures and tables from stored results")
+    add("--results", metavar="DIR", help="default: data/results")
+    add("--out", metavar="DIR", help="default: figures")
+
+    add = command(_track, "follow pose files with the columns: time x y z qx qy qz qw")
+    add("files", nargs="+", metavar="FILE")
+    add("--controller", metavar="NAME", help="default: reco")
+    add("--policy", metavar="FILE", help="a policy that you trained and identified")
+    add("--terrain", choices=("rolling", "flat"), help="default: rolling")
+    add("--seed", type=int, metavar="N", help="of the terrain (default: 0)")
+    add("--push", action="store_true", help="push the trunk with 80 N from 0.1 to 0.2 s")
+    add("--offset", type=float, nargs=3, metavar=("X", "Y", "Z"), help="metres to move the anchored path by")
+    add("--speed", type=float, metavar="F", help="0.5 is half as fast")
+    add("--out", metavar="DIR", help="default: out/track")
+    add("--json", dest="as_json", action="store_true", help="print one JSON object for each file")
+
+    add = command(_train, "train a walking policy; repeat the command to resume")
+    add("name", metavar="NAME", help="reco, or unshaped for no response shaping")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--samples", type=int, metavar="N", help="default: the common budget")
+    add("--threads", type=int, metavar="N", help="default: all cores")
+    add("--out", metavar="DIR", help="default: out/train")
+
+    add = command(_identify, "fit a policy's response model")
+    add("policy", metavar="POLICY", help="a policy file, or a shipped policy's name")
+    add("--runs", type=int, metavar="N", help="runs of 20 s to fit to (default: 54)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--workers", type=int, metavar="N", help="default: all cores")
+    add("--out", metavar="DIR", help="default: beside the policy file")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    try:
+        options.pop("function")(**options)
+    except (RecoError, OSError) as error:
+        print(f"reco: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("reco: interrupted. Training and reproduction resume when repeated.", file=sys.stderr)
+        return 130
+    return 0

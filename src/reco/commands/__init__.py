@@ -1,0 +1,1 @@
+"""The commands, as Python functions. `reco.cli` only parses arguments for them."""

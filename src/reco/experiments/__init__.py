@@ -1,0 +1,1 @@
+"""Experiments: scoring, cached jobs, and the studies that the notebooks and commands run."""

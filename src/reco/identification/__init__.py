@@ -1,0 +1,1 @@
+"""The closed-loop response model: its equations, its excitation and its fit."""

@@ -1,0 +1,71 @@
+"""Bounded nonlinear least squares on multi-step open-loop prediction error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares
+
+from reco.arrays import Array
+from reco.identification.model import RESPONSE_STATES, SHAPES, STATES, ResponseModel
+from reco.policy.commands import CHANNELS
+from reco.robot.loop import LOG_PERIOD, columns
+
+STATE_COLUMNS = [*columns("base", STATES[:-1]), "phase"]
+HORIZON_STEPS = 50
+_FITTED_STEPS = np.array([2, 5, 10, 15, 25, 35, 50])
+_STRIDE = 23  # samples between the starts of two forecasts; no multiple of a stride, so all phases occur
+# Start, lower and upper bound. The shortest time constant keeps RK2 stable at the MPC's step.
+_PARAMETERS = {
+    "gain": (1.0, 0.0, 3.0),
+    "tau": (0.2, 0.025, 3.0),
+    "height": (0.3, 0.1, 0.6),
+    "a0": (1e-3, -0.5, 0.5),
+    "a1": (1e-3, -1.0, 1.0),
+    "beta": (0.7, -2 * np.pi, 2 * np.pi),
+}
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Windows of recorded runs: `start` (n, 10), then `commands` (steps, n, 5) and `actual` (steps, n, 10)."""
+
+    start: Array
+    commands: Array
+    actual: Array
+
+    @classmethod
+    def cut(cls, runs: Sequence[pd.DataFrame], stride: int = _STRIDE) -> "Forecasts":
+        """Cut logs of runs on flat ground into windows of one second."""
+        states, commands = [], []
+        for run in runs:
+            rows = np.arange(HORIZON_STEPS + 1)[:, None] + np.arange(0, len(run) - HORIZON_STEPS, stride)
+            states.append(run[STATE_COLUMNS].to_numpy()[rows])
+            commands.append(run[columns("command", CHANNELS)].to_numpy()[rows[:-1]])
+        joined = np.concatenate(states, axis=1)
+        return cls(joined[0], np.concatenate(commands, axis=1), joined[1:])
+
+    def errors(self, model: ResponseModel) -> Array:
+        """(steps, n, 6): predicted minus actual, for each of the model's responses."""
+        return (model.predict(self.start, self.commands, LOG_PERIOD) - self.actual)[..., RESPONSE_STATES]
+
+
+def fit(forecasts: Forecasts, gait_hz: float) -> ResponseModel:
+    """The model whose forecasts err least, each response weighed by its own spread."""
+    sizes = [int(np.prod(shape)) for shape in SHAPES.values()]
+    start, lower, upper = np.repeat([_PARAMETERS[name] for name in SHAPES], sizes, axis=0).T
+    spread = forecasts.actual[..., RESPONSE_STATES].std(axis=(0, 1))
+
+    def unpack(values: Array) -> ResponseModel:
+        parts = zip(SHAPES.values(), np.split(values, np.cumsum(sizes)[:-1]), strict=True)
+        gain, tau, height, a0, a1, beta = (part.reshape(shape) for shape, part in parts)
+        return ResponseModel(gain, tau, height, a0, a1, beta, gait_hz)
+
+    def residuals(values: Array) -> Array:
+        return (forecasts.errors(unpack(values))[_FITTED_STEPS - 1] / spread).ravel()
+
+    scale = np.repeat([1.0, 0.1, 0.01, 0.005, 0.005, 1.0], sizes)
+    return unpack(
+        least_squares(residuals, start, bounds=(lower, upper), x_scale=scale, ftol=1e-6, max_nfev=60).x
+    )

@@ -1,0 +1,58 @@
+"""Runs the MPC's update as generated C, compiled once and cached."""
+
+import os
+import platform
+import shlex
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import casadi as ca
+from filelock import FileLock
+
+from reco.mpc.sqp import update_function
+from reco.storage import atomic_path, cache_dir, digest, source_digest
+
+_SOURCES = (
+    "mpc/kinematics.py",
+    "mpc/problem.py",
+    "mpc/sqp.py",
+    "mpc/weights.py",
+    "identification/model.py",
+    "policy/commands.py",
+    "robot",
+)
+_FLAGS = ("-O1", "-fno-math-errno", "-shared", "-fPIC")
+
+
+def _compile(function: ca.Function, compiler: list[str], library: Path) -> None:
+    generator = ca.CodeGenerator("update.c")
+    generator.add(function)
+    with tempfile.TemporaryDirectory() as folder, atomic_path(library) as scratch:
+        source = Path(folder) / "update.c"
+        source.write_text(generator.dump(), "utf-8")
+        subprocess.run([*compiler, *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True)
+
+
+@cache
+def load_update(iterations: int) -> ca.Function:
+    """The compiled update; or, if there is no working C compiler, the same function interpreted."""
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    key = digest(source_digest(*_SOURCES), repr((iterations, _FLAGS, ca.__version__, platform.platform())))
+    library = cache_dir("compiled") / f"update-{key}.so"
+    with FileLock(library.with_suffix(".lock")):
+        if not library.exists():
+            print("Compiling the MPC, once: about 15 s.", file=sys.stderr)
+            function = update_function(iterations)
+            try:
+                _compile(function, compiler, library)
+            except (OSError, subprocess.CalledProcessError) as error:
+                print(
+                    f"The C compiler `{shlex.join(compiler)}` is missing or failed ({type(error).__name__}), so the "
+                    "MPC runs interpreted, over 10 times slower. Install gcc or clang, or name one in CC.",
+                    file=sys.stderr,
+                )
+                return function
+    return ca.external("update", str(library))

@@ -1,0 +1,157 @@
+"""The optimal control problem (Eq. 9 to 11), one node at a time."""
+
+from types import SimpleNamespace
+
+import casadi as ca
+import numpy as np
+
+from reco.identification import model
+from reco.identification.model import PITCH, RESPONSE_STATES, ROLL, YAW_RATE, Z
+from reco.mpc.kinematics import Kinematics, rotation_from_quat
+from reco.mpc.weights import Weights
+from reco.policy import commands
+from reco.robot import go2
+from reco.robot.x5 import X5
+
+HORIZON, NODES = 1.0, 67
+STEP = HORIZON / (NODES - 1)
+STATES, INPUTS = 16, 11  # the response model's states and six arm joints; five commands and six arm speeds
+TARGETS = 10  # tool position, quaternion (xyzw) and velocity
+ARM = slice(len(model.STATES), STATES)
+POSE = [*range(6), *range(ARM.start, ARM.stop)]
+MAX_ARM_SPEED = 3.0  # rad/s
+_SLOPES, _COEFFICIENTS = 2, 37
+PARAMETERS = _SLOPES + _COEFFICIENTS + len(Weights().vector())
+
+_JOINT_MARGIN = 0.06
+_JOINT_LOWER, _JOINT_UPPER = (
+    np.array([joint.limits for joint in X5.joints]) + (_JOINT_MARGIN, -_JOINT_MARGIN)
+).T
+# A box around the trunk and the space that the legs sweep, open below: half length, half width, top.
+_BODY = np.array([0.30, 0.16, 0.06])
+_SPHERES = ((0.30, 0.0, 0.0), 0.055), ((0.085, 0.0, 0.15), 0.05)  # the head; the arm's own pedestal
+_RADII = {"arm_link4": 0.05, "arm_link6": 0.085, "tool": 0.05}  # of the arm around these points
+_GROUND_MARGINS = {"arm_link6": 0.07, "tool": 0.025}
+_CHIN_MARGIN = 0.045
+_LEVER = 0.5  # m; the typical distance from a joint to the tool
+
+
+def _hinge(excess: ca.SX) -> ca.SX:
+    """max(excess, 0), with a derivative of exactly 0 or 1."""
+    return (excess > 0) * excess
+
+
+def _outside(value: ca.SX, lower: object, upper: object) -> ca.SX:
+    return _hinge(value - upper) - _hinge(lower - value)
+
+
+def _body_distance(point_b: ca.SX) -> ca.SX:
+    beyond = ca.vertcat(ca.fabs(point_b[:2]), point_b[2]) - _BODY
+    return ca.sqrt(ca.sumsqr(_hinge(beyond)) + 1e-12) - _hinge(-ca.mmax(beyond))
+
+
+class Problem:
+    """CasADi functions of a state `x`, an input `u`, a target and the parameters.
+
+    `advance(dt)` integrates the dynamics. `stage` and `terminal` return a cost and a positive
+    semi-definite estimate of its Hessian. Heights count from the ground under the trunk.
+    Parameters are the ground's slopes along x and y, the response model's
+    coefficients and the weights, so that one compiled solver serves every policy and tuning.
+    """
+
+    def __init__(self) -> None:
+        self._x, self._u = x, u = ca.SX.sym("x", STATES), ca.SX.sym("u", INPUTS)
+        self._target, self._parameters = ca.SX.sym("target", TARGETS), ca.SX.sym("parameters", PARAMETERS)
+        sizes = [_SLOPES, _COEFFICIENTS, *map(np.size, vars(Weights()).values())]
+        self._slopes, self._coefficients, *weights = ca.vertsplit(
+            self._parameters, np.cumsum([0, *sizes]).tolist()
+        )
+        self._weights = SimpleNamespace(**dict(zip(vars(Weights()), weights, strict=True)))
+        self._robot = Kinematics.at(X5, x[POSE])
+
+        pose_cost, pose_hessian = self._pose_error()
+        velocity_cost, velocity_hessian = self._velocity_error()
+        penalty_cost, penalty_hessian = self._least_squares(self._regularisers() + self._limits())
+        stage = pose_cost + velocity_cost + penalty_cost, pose_hessian + velocity_hessian + penalty_hessian
+        terminal = pose_cost, pose_hessian[:STATES, :STATES]
+        self.stage = ca.Function(
+            "stage", [x, u, self._target, self._parameters], [STEP * part for part in stage]
+        )
+        self.terminal = ca.Function(
+            "terminal",
+            [x, self._target, self._parameters],
+            [self._weights.terminal * part for part in terminal],
+        )
+
+    def advance(self, dt: float) -> ca.Function:
+        return ca.Function(
+            "advance", [self._x, self._u, self._parameters], [model.rk2(self._rates, self._x, dt)]
+        )
+
+    def _rates(self, x: ca.SX) -> ca.SX:
+        base = ca.vertsplit(x[: ARM.start])
+        rates = model.base_rates(base, ca.vertsplit(self._u[:5]), self._coefficients, ca)
+        return ca.vertcat(*rates, self._u[5:])
+
+    def _pose_error(self) -> tuple[ca.SX, ca.SX]:
+        robot, weights = self._robot, self._weights
+        distance_squared = ca.sumsqr(robot.tool_pos_w - self._target[:3])
+        # The squared norm of Eq. 11's residual, which needs no sign alignment in this form.
+        sine_squared = (3 - ca.dot(rotation_from_quat(self._target[3:7]), robot.tool_rotation_w)) / 4
+        linear, angular = robot.linear_jacobian_b, robot.angular_jacobian_b
+        # Gauss-Newton leaves out the curvature that the error itself causes, and so overshoots a target
+        # that is out of reach. Damping the angles by that curvature's size cures it.
+        curvature = weights.position * _LEVER * ca.sqrt(distance_squared + 1e-12)
+        hessian = ca.SX(STATES + INPUTS, STATES + INPUTS)
+        hessian[POSE, POSE] = (
+            weights.position * ca.triu2symm(ca.triu(linear.T @ linear))
+            + weights.orientation / 4 * ca.triu2symm(ca.triu(angular.T @ angular))
+            + curvature * ca.diagcat(ca.SX(3, 3), ca.SX.eye(9))
+        )
+        return (weights.position * distance_squared + weights.orientation * sine_squared) / 2, hessian
+
+    def _velocity_error(self) -> tuple[ca.SX, ca.SX]:
+        robot, weight, pose_rates = self._robot, self._weights.velocity, self._rates(self._x)[POSE]
+        error_b = robot.linear_jacobian_b @ pose_rates - robot.trunk_rotation_w.T @ self._target[7:]
+        jacobian = robot.linear_jacobian_b @ ca.jacobian(pose_rates, ca.vertcat(self._x, self._u))
+        return weight / 2 * ca.sumsqr(error_b), weight * jacobian.T @ jacobian
+
+    def _regularisers(self) -> list[tuple[ca.SX, ca.SX]]:
+        """(weight, residual) pairs: the input cost, and the paper's base and posture terms."""
+        x, u, weights = self._x, self._u, self._weights
+        gain, height = self._coefficients[:5], self._coefficients[11]
+        response = x[RESPONSE_STATES[:5]] - ca.vertcat(0, 0, 0, height, 0)
+        return [
+            (ca.vertcat(weights.command, weights.arm_speed), u),
+            (weights.discrepancy, gain * u[:5] - response),
+            (weights.attitude, x[[PITCH, ROLL, YAW_RATE]]),
+            (weights.posture, x[ARM] - ca.DM(X5.home)),
+        ]
+
+    def _limits(self) -> list[tuple[ca.SX, ca.SX]]:
+        """(weight, residual) pairs that are zero while every soft limit holds."""
+        x, u, weights, origins = self._x, self._u, self._weights, self._robot.origins_b
+        span = commands.UPPER - commands.LOWER
+        bounds = ca.vertcat(
+            _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER),
+            _outside(u[:5], commands.LOWER, commands.UPPER) / span,
+            _outside(u[5:], -MAX_ARM_SPEED, MAX_ARM_SPEED) / (2 * MAX_ARM_SPEED),
+            _hinge(ca.vertcat(*commands.posture_excess(u[3], u[4]))) / span[3],
+        )
+        intrusions = []
+        for name, radius in _RADII.items():
+            distances = [ca.norm_2(origins[name] - ca.DM(centre)) - size for centre, size in _SPHERES]
+            intrusions.append(radius - ca.mmin(ca.vertcat(_body_distance(origins[name]), *distances)))
+        intrusions += [margin - self._clearance(origins[name]) for name, margin in _GROUND_MARGINS.items()]
+        intrusions.append(_CHIN_MARGIN + go2.CHIN.size[0] - self._clearance(ca.DM(go2.CHIN.pos)))
+        return [(weights.limit, bounds), (weights.collision, _hinge(ca.vertcat(*intrusions)))]
+
+    def _clearance(self, point_b: ca.SX) -> ca.SX:
+        offset_w = self._robot.trunk_rotation_w @ point_b
+        return self._x[Z] + offset_w[2] - ca.dot(self._slopes, offset_w[:2])
+
+    def _least_squares(self, terms: list[tuple[ca.SX, ca.SX]]) -> tuple[ca.SX, ca.SX]:
+        weight = ca.vertcat(*(weight * ca.SX.ones(residual.shape) for weight, residual in terms))
+        residual = ca.vertcat(*(residual for _, residual in terms))
+        jacobian = ca.jacobian(residual, ca.vertcat(self._x, self._u))
+        return ca.dot(weight, residual**2) / 2, jacobian.T @ (ca.diag(weight) @ jacobian)

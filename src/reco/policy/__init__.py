@@ -1,0 +1,1 @@
+"""The walking policy: what it is told, what it sees, and its file."""

@@ -1,0 +1,91 @@
+"""A trained policy and its file: NumPy arrays and a JSON header, with no pickle."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from reco.arrays import Array
+from reco.errors import RecoError
+from reco.policy import commands, gait, observation
+from reco.robot import go2
+from reco.robot.interfaces import JOINT_NAMES
+from reco.storage import POLICY_DIR, atomic_path, digest
+
+FORMAT_VERSION = 1
+# Everything that a policy's weights take for granted. It is stored with them and checked on loading.
+_CONTRACT = {
+    "joint_names": list(JOINT_NAMES),
+    "leg_gains": [observation.LEG_KP, observation.LEG_KD],
+    "stance": go2.STANCE.tolist(),
+    "action_scale": observation.ACTION_SCALE.tolist(),
+    "period_s": commands.POLICY_PERIOD,
+    "gait_hz": gait.FREQUENCY,
+    "reference_generator": [commands.BANDWIDTH.tolist(), commands.RATE_LIMIT.tolist()],
+    "observation": [list(term) for term in observation.OBSERVATION.sizes.items()],
+}
+
+
+def policy_path(name_or_path: str | Path) -> Path:
+    """The file of a shipped policy such as "reco", or the given file."""
+    shipped = {path.stem: path for path in sorted(POLICY_DIR.glob("*.npz"))}
+    path = shipped.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise RecoError(f"{path}: no such policy. Give a policy file or one of: {', '.join(shipped)}.")
+    return path
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A SiLU network. `layers` holds (weight, bias) pairs; `training` its recipe, seed and sample count."""
+
+    layers: tuple[tuple[Array, Array], ...]
+    training: dict[str, Any]
+
+    def __call__(self, observed: Array) -> Array:
+        values = observed
+        for weight, bias in self.layers[:-1]:
+            values = values @ weight.T + bias
+            values *= expit(values)
+        weight, bias = self.layers[-1]
+        return values @ weight.T + bias
+
+    @cached_property
+    def digest(self) -> str:
+        """Names these weights, in response models and results."""
+        return digest(*(part.tobytes() for layer in self.layers for part in layer))
+
+    def save(self, path: Path) -> None:
+        header = {"format": FORMAT_VERSION, **_CONTRACT, "layers": len(self.layers), "training": self.training}
+        arrays: dict[str, Any] = {"header": json.dumps(header)}
+        for index, (weight, bias) in enumerate(self.layers):
+            arrays |= {f"weight{index}": weight, f"bias{index}": bias}
+        with atomic_path(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, **arrays)
+
+    @classmethod
+    def load(cls, name_or_path: str | Path) -> "Policy":
+        path = policy_path(name_or_path)
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays["header"].item())
+                if header["format"] != FORMAT_VERSION:
+                    raise RecoError(f"{path}: format {header['format']} is unknown here. Update reco.")
+                layers = tuple((arrays[f"weight{i}"], arrays[f"bias{i}"]) for i in range(header["layers"]))
+                policy = cls(layers, header["training"])
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise RecoError(f"{path}: damaged, or not a policy file from `reco train` ({error}).") from error
+        for key, expected in _CONTRACT.items():
+            if header.get(key) != expected:
+                raise RecoError(
+                    f"{path}: trained with {key} = {header.get(key)}, but this robot has {expected}."
+                )
+        if not all(np.isfinite(part).all() for layer in layers for part in layer):
+            raise RecoError(f"{path}: its weights are not finite. Train it again.")
+        return policy

@@ -1,0 +1,1 @@
+"""Tool pose trajectories: generated for the benchmark, or read from files."""

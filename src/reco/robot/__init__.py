@@ -1,0 +1,1 @@
+"""Robot models, terrain, the Robot and Controller interfaces, and the control loop."""

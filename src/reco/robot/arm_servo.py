@@ -1,0 +1,39 @@
+"""Turns arm joint velocities into targets for the arm's joint servos."""
+
+import mujoco
+import numpy as np
+
+from reco.arrays import Array
+from reco.robot.interfaces import ARM_JOINTS, TICK, JointCommand, RobotState
+from reco.robot.model import robot_spec
+from reco.robot.x5 import X5
+
+_LOWER, _UPPER = np.array([joint.limits for joint in X5.joints]).T
+_MAX_LEAD = 0.2  # rad by which the target may run ahead of a blocked joint
+
+
+class ArmServo:
+    """Integrates velocities into a target of its own, and holds the arm's weight by feed-forward.
+
+    Restarting from the measured angles at every step would let friction and load bleed the motion away.
+    """
+
+    def __init__(self, state: RobotState) -> None:
+        self.target = state.joint_pos[ARM_JOINTS].copy()
+        self._model = robot_spec(X5).compile()
+        self._data = mujoco.MjData(self._model)
+        self._torque, self._kp, self._kd = np.zeros(self._model.nv), np.array(X5.kp), np.array(X5.kd)
+
+    def step(self, state: RobotState, velocity: Array) -> JointCommand:
+        measured = state.joint_pos[ARM_JOINTS]
+        lower, upper = np.maximum(_LOWER, measured - _MAX_LEAD), np.minimum(_UPPER, measured + _MAX_LEAD)
+        self.target = np.minimum(np.maximum(self.target + TICK * velocity, lower), upper)
+        return JointCommand(self.target, velocity, self.holding_torque(state), self._kp, self._kd)
+
+    def holding_torque(self, state: RobotState) -> Array:
+        model, data = self._model, self._data
+        data.qpos[3:7], data.qpos[7:] = state.quat_wxyz, state.joint_pos
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_rne(model, data, 0, self._torque)
+        return self._torque[6:][ARM_JOINTS].copy()

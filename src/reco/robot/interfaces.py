@@ -1,0 +1,118 @@
+"""What a robot and a controller say to each other. Simulator and hardware differ in nothing else."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from reco.arrays import Array
+from reco.references.trajectory import Trajectory
+from reco.robot import go2
+from reco.robot.x5 import X5
+
+TICK = 0.005  # s between two joint commands
+FEEDBACK_DELAY = 0.010  # s by which a state is old when it is read
+JOINTS = (*go2.JOINTS, *X5.joints)
+JOINT_NAMES = tuple(joint.name for joint in JOINTS)
+LEG_JOINTS, ARM_JOINTS = slice(0, 12), slice(12, None)
+HOME = np.r_[go2.STANCE, X5.home]
+
+
+@dataclass(frozen=True)
+class RobotState:
+    """What the robot can measure or estimate. Every array may have a leading batch axis.
+
+    Suffixes name the frame: `_w` world, `_b` trunk, `_h` heading (the world turned by the trunk's yaw).
+    Joints are in the order of `JOINT_NAMES`.
+    """
+
+    pos_w: Array
+    quat_wxyz: Array
+    lin_vel_w: Array
+    ang_vel_b: Array
+    joint_pos: Array
+    joint_vel: Array
+    joint_torque: Array
+
+    @classmethod
+    def from_mujoco(cls, qpos: Array, qvel: Array, torque: Array) -> "RobotState":
+        """A snapshot of MuJoCo's live arrays."""
+        q, v = qpos.copy(), qvel.copy()
+        return cls(q[..., :3], q[..., 3:7], v[..., :3], v[..., 3:6], q[..., 7:], v[..., 6:], torque.copy())
+
+    @cached_property
+    def up_b(self) -> Array:
+        w, x, y, z = self.quat_wxyz.T
+        return np.array([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)]).T
+
+    @cached_property
+    def yaw_pitch_roll(self) -> Array:
+        """ZYX angles: positive pitch lowers the nose."""
+        w, x, y, z = self.quat_wxyz.T
+        up_x, up_y, up_z = self.up_b.T
+        yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        return np.array([yaw, np.arctan2(-up_x, np.hypot(up_y, up_z)), np.arctan2(up_y, up_z)]).T
+
+    @cached_property
+    def lin_vel_h(self) -> Array:
+        yaw = self.yaw_pitch_roll.T[0]
+        cos, sin = np.cos(yaw), np.sin(yaw)
+        x, y, z = self.lin_vel_w.T
+        return np.array([cos * x + sin * y, cos * y - sin * x, z]).T
+
+    @cached_property
+    def feet_b(self) -> Array:
+        return go2.feet_b(self.joint_pos[..., LEG_JOINTS])
+
+    @cached_property
+    def sole_depths(self) -> Array:
+        """How far each of the four soles is below the trunk's origin, along gravity."""
+        return go2.FOOT_RADIUS - np.einsum("...ij,...j->...i", self.feet_b, self.up_b)
+
+
+@dataclass(frozen=True)
+class JointCommand:
+    """Each joint applies torque + kp (pos - q) + kd (vel - dq), within its torque limit."""
+
+    pos: Array
+    vel: Array
+    torque: Array
+    kp: Array
+    kd: Array
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The undelayed truth by which a run is scored. Controllers never see it."""
+
+    state: RobotState
+    tool_pos_w: Array
+    tool_quat_xyzw: Array
+    tool_vel_w: Array
+
+
+class Robot(Protocol):
+    @property
+    def fell(self) -> bool: ...
+
+    def read(self) -> RobotState:
+        """The newest feedback."""
+
+    def write(self, command: JointCommand) -> None:
+        """Apply `command` and return one tick later."""
+
+    def measure(self) -> Measurement: ...
+
+
+class Controller(Protocol):
+    def reset(self, state: RobotState, reference: Trajectory) -> None: ...
+
+    def step(self, time: float, state: RobotState) -> JointCommand:
+        """Called once a tick, with `time` on the reference's clock."""
+
+    def telemetry(self) -> dict[str, float]:
+        """Values to log beside the newest step."""
+
+    def summary(self) -> dict[str, float]:
+        """Figures about the whole run so far, such as solve times."""

@@ -1,0 +1,1 @@
+"""Training: the batched environment, its rewards, response shaping and the learner."""
