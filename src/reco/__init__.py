@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from reco.errors import RecoError
 
 if TYPE_CHECKING:
+    from reco.commands.contact import contact
     from reco.commands.figures import figures
     from reco.commands.identify import identify
     from reco.commands.reproduce import reproduce
     from reco.commands.track import track
     from reco.commands.train import train
 
-__all__ = ["RecoError", "figures", "identify", "reproduce", "track", "train"]
+__all__ = ["RecoError", "contact", "figures", "identify", "reproduce", "track", "train"]
 
 
 def __getattr__(name: str) -> Any:

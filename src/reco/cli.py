@@ -44,9 +44,20 @@ def _track(files: list[str], as_json: bool = False, out: str = "out/track", **op
             outcome = "fell" if scores["fell"] else "success" if scores["success"] else "no success"
             print(
                 f"{scores['reference']}: {outcome}, {scores['position_rmse_m']:.3f} m and "
-                f"{scores['orientation_rmse_deg']:.1f} deg RMSE, {scores['progress']:.0%} of the path (simulation). "
-                f"MPC median {scores['solve_ms_median']:.2f} ms. Plot and poses: {tracking.folder}"
+                f"{scores['orientation_rmse_deg']:.1f} deg RMSE, {scores['progress']:.0%} of the path "
+                f"(simulation). MPC median {scores['solve_ms_median']:.2f} ms. Files: {tracking.folder}"
             )
+
+
+def _contact(as_json: bool = False, out: str = "out/contact", **options: Any) -> None:
+    answer = reco.contact(out=out, **options)
+    if as_json:
+        more = {name: getattr(answer, name) for name in ("limit", "largest_force", "refined_objective")}
+        for name in ("base_pos", "base_rotation", "joints"):
+            more[name] = None if answer.pose is None else answer.pose[name][0].tolist()
+        print(json.dumps(vars(answer.selection) | more | {"ground_objective": answer.ground.objective}))
+    else:
+        print(answer if answer.pose is None else f"{answer}\nThe pose is drawn in {out}/contact.png")
 
 
 def _reproduce(names: Sequence[str] = (), parameters: Sequence[list[str]] = (), **options: Any) -> None:
@@ -74,7 +85,7 @@ def _figures(**options: Any) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="reco", description="Legged manipulation with a Go2 + X5, in simulation."
+        prog="reco", description="Legged manipulation with a Go2 and an arm, in simulation."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -128,6 +139,24 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--workers", type=int, metavar="N", help="default: all cores")
     add("--out", metavar="DIR", help="default: beside the policy file")
+
+    add = command(_contact, "choose the surface and pose to brace against for a load")
+    add(
+        "--force",
+        type=float,
+        nargs=3,
+        required=True,
+        metavar=("FX", "FY", "FZ"),
+        help="N on the tool; x runs along the surface, y into it, z up",
+    )
+    add("--mode", required=True, choices=("sticking", "walking"))
+    add("--method", choices=("certified", "ctcs", "exhaustive", "ground", "fixed"), help="default: certified")
+    add("--scene", metavar="FILE", help="a TOML scene (default: the paper's nine surfaces)")
+    add("--candidates", type=int, metavar="N", help="for each surface (default: 5000)")
+    add("--seed", type=int, metavar="N", help="of the candidates (default: 0)")
+    add("--refine", action="store_true", help="improve the winning pose continuously")
+    add("--out", metavar="DIR", help="default: out/contact")
+    add("--json", dest="as_json", action="store_true", help="print one JSON object")
     return parser
 
 

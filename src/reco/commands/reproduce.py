@@ -33,7 +33,12 @@ class Reproduction:
     figures: Path
 
     def __str__(self) -> str:
-        return f"Executed notebooks: {self.notebooks[0].parent}\nResults: {self.results}\nTables and figures: {self.figures}"
+        places = {
+            "Notebooks": self.notebooks[0].parent,
+            "Results": self.results,
+            "Tables and figures": self.figures,
+        }
+        return "\n".join(f"{name}: {place}" for name, place in places.items())
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"

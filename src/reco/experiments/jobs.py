@@ -22,7 +22,7 @@ _IDLE_TIMEOUT = 10  # s after which a worker whose parent was killed leaves
 
 @cache
 def package_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("reco", "mujoco", "casadi", "numpy", "scipy", "pandas")}
+    return {name: version(name) for name in ("reco", "mujoco", "casadi", "numba", "numpy", "scipy", "pandas")}
 
 
 def _describe(value: Any) -> Any:

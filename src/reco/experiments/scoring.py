@@ -57,7 +57,7 @@ def tracking_errors(log: Log, reference: Trajectory) -> pd.DataFrame:
 
 
 def score(log: Log, errors: pd.DataFrame) -> dict[str, Any]:
-    """Every score of a run, from its `tracking_errors`. After a fall in the lead-in, the errors are NaN and the progress 0."""
+    """Every score of a run, from its `tracking_errors`. A fall in the lead-in leaves the errors NaN."""
     samples = log.scored
     within = (errors["position_m"] <= POSITION_TOLERANCE) & (
         errors["orientation_deg"] <= ORIENTATION_TOLERANCE_DEG

@@ -8,7 +8,7 @@ from reco.storage import ROOT
 
 def published(name: str) -> pd.DataFrame:
     """One of the paper's tables; data/published/README.md cites them."""
-    return pd.read_csv(ROOT / "data" / "published" / f"{name}.csv", index_col="controller")
+    return pd.read_csv(ROOT / "data" / "published" / f"{name}.csv", index_col=0)
 
 
 def _row(

@@ -24,7 +24,7 @@ _SOURCES = (
     "policy/commands.py",
     "robot",
 )
-_FLAGS = ("-O1", "-fno-math-errno", "-shared", "-fPIC")
+_FLAGS = ("-O2", "-fno-math-errno", "-shared", "-fPIC")
 
 
 def _compile(function: ca.Function, compiler: list[str], library: Path) -> None:
@@ -44,14 +44,14 @@ def load_update(iterations: int) -> ca.Function:
     library = cache_dir("compiled") / f"update-{key}.so"
     with FileLock(library.with_suffix(".lock")):
         if not library.exists():
-            print("Compiling the MPC, once: about 15 s.", file=sys.stderr)
+            print("Compiling the MPC, once: about 10 s.", file=sys.stderr)
             function = update_function(iterations)
             try:
                 _compile(function, compiler, library)
             except (OSError, subprocess.CalledProcessError) as error:
                 print(
-                    f"The C compiler `{shlex.join(compiler)}` is missing or failed ({type(error).__name__}), so the "
-                    "MPC runs interpreted, over 10 times slower. Install gcc or clang, or name one in CC.",
+                    f"The C compiler `{shlex.join(compiler)}` is missing or failed ({type(error).__name__}), "
+                    "so the MPC runs interpreted, over 10 times slower. Install one, or name it in CC.",
                     file=sys.stderr,
                 )
                 return function

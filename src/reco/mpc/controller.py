@@ -12,14 +12,13 @@ from reco.mpc.weights import Weights
 from reco.policy import gait
 from reco.policy.network import Policy
 from reco.policy.walker import Walker
-from reco.references.checks import HIGHEST_REACH
 from reco.references.trajectory import Trajectory
 from reco.robot.arm_servo import ArmServo
-from reco.robot.interfaces import ARM_JOINTS, FEEDBACK_DELAY, TICK, JointCommand, RobotState
+from reco.robot.interfaces import FEEDBACK_DELAY, TICK, JointCommand, RobotState
 
 _TICKS_PER_UPDATE = round(UPDATE_PERIOD / TICK)
+_CEILING = 1.3  # m above the ground: a little more than the tool reaches, so that it stretches fully
 _LEASH = 1.2  # m from the trunk, beyond which a target only says which way to walk
-_MIN_SAG_TIME = 0.05
 
 
 class RecoController:
@@ -38,7 +37,6 @@ class RecoController:
             GroundEstimate(state),
         )
         self._ticks, self._start = 0, reference.time[0]
-        self._sag = np.zeros(6)
         count = int(np.ceil(reference.duration / UPDATE_PERIOD)) + PREVIEW + 1
         poses = reference.at(self._start + UPDATE_PERIOD * np.arange(count))
         quat = poses.quat_xyzw
@@ -59,20 +57,14 @@ class RecoController:
         x, y, z = state.pos_w
         phase = self._walker.phase - 2 * np.pi * gait.FREQUENCY * FEEDBACK_DELAY
         twist = *state.lin_vel_h[:2], state.ang_vel_b[2]
-        if not hasattr(self, "_old"):
-            self._old = self._arm.target
-        self._sag += min(UPDATE_PERIOD / _MIN_SAG_TIME, 1) * (
-            state.joint_pos[ARM_JOINTS] - self._old - self._sag
-        )
-        q = self._old + self._sag
-        self._old = self._arm.target
-        return np.array([x, y, z - self._ground.height, *state.yaw_pitch_roll, *twist, phase, *q])
+        height = z - self._ground.height
+        return np.array([x, y, height, *state.yaw_pitch_roll, *twist, phase, *self._arm.steady_angles])
 
     def _preview(self, time: float, state: RobotState) -> Array:
         """The next second of targets, with heights counted from the ground, pulled into the workspace."""
         first = min(round((time - self._start) / UPDATE_PERIOD), len(self._targets) - PREVIEW)
         targets = self._targets[first : first + PREVIEW].copy()
-        targets[:, 2] = np.minimum(targets[:, 2] - self._ground.height, HIGHEST_REACH)
+        targets[:, 2] = np.minimum(targets[:, 2] - self._ground.height, _CEILING)
         offset = targets[0, :2] - state.pos_w[:2]
         targets[:, :2] -= offset * (1 - _LEASH / max(np.hypot(*offset), _LEASH))
         return targets

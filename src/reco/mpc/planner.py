@@ -30,9 +30,9 @@ class Planner:
         for index, array in enumerate(
             (self._measured, self.states, self.inputs, self._targets, self._parameters)
         ):
-            self._buffer.set_arg(index, memoryview(array))
+            self._buffer.set_arg(index, array.data)
         for index, array in enumerate(self._results):
-            self._buffer.set_res(index, memoryview(array))
+            self._buffer.set_res(index, array.data)
         self.reset()
 
     def reset(self) -> None:

@@ -25,7 +25,7 @@ PARAMETERS = _SLOPES + _COEFFICIENTS + len(Weights().vector())
 
 _JOINT_MARGIN = 0.06
 _JOINT_LOWER, _JOINT_UPPER = (
-    np.array([joint.limits for joint in X5.joints]) + (_JOINT_MARGIN, -_JOINT_MARGIN)
+    np.array([joint.limits for joint in X5.joints]) + _JOINT_MARGIN * np.array([1, -1])
 ).T
 # A box around the trunk and the space that the legs sweep, open below: half length, half width, top.
 _BODY = np.array([0.30, 0.16, 0.06])

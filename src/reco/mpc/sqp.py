@@ -7,6 +7,7 @@ step lengths. The sweeps are written for one node and mapped over the horizon, s
 import casadi as ca
 import numpy as np
 
+from reco.arrays import Array
 from reco.identification.model import PHASE
 from reco.mpc.problem import HORIZON, INPUTS, NODES, PARAMETERS, STATES, STEP, TARGETS, Problem
 
@@ -38,7 +39,7 @@ def _eliminate(hessian: ca.SX, gradient: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX]:
     """
     size = INPUTS + _N
     rows = [[*(hessian[i, j] for j in range(size)), gradient[i]] for i in range(size)]
-    factors = []
+    factors: list[ca.SX] = []
     for pivot in range(INPUTS):
         inverse = 1 / rows[pivot][pivot]
         scaled = {j: rows[pivot][j] * inverse for j in range(pivot + 1, size + 1)}
@@ -73,7 +74,7 @@ def _node_functions(problem: Problem) -> dict[str, ca.Function]:
         hessian[order, order] + dynamics.T @ (value_hessian @ dynamics),
         ca.gradient(cost, variables) + dynamics.T @ (value[-_N:] + value_hessian @ defect[_FREE]),
     )
-    model = ca.vertcat(factors, dynamics.nz[:].T if dynamics.nz[:].is_row() else dynamics.nz[:], defect[_FREE])
+    model = ca.vertcat(factors, dynamics.nz[:], defect[_FREE])
 
     stored, state_step = ca.SX.sym("model", model.numel()), ca.SX.sym("state_step", STATES)
     input_step = _back_substitute(stored[: factors.numel()], state_step[_FREE])
@@ -96,6 +97,22 @@ def _node_functions(problem: Problem) -> dict[str, ca.Function]:
     }
 
 
+def _line_search(node: dict[str, ca.Function], lengths: tuple[float, ...]) -> ca.Function:
+    """The first of `lengths` that lowers the merit, and the merit there; or no step. The rest are not tried."""
+    shapes = [(STATES, NODES), (INPUTS, _INTERVALS)] * 2 + [(TARGETS, NODES), (PARAMETERS, 1), (1, 1)]
+    arguments, name = [ca.MX.sym("argument", *shape) for shape in shapes], f"search{len(lengths)}"
+    x, u, x_step, u_step, targets, parameters, present = arguments
+    if not lengths:
+        return ca.Function(name, arguments, [ca.MX(0.0), present])
+    x, u = x + lengths[0] * x_step, u + lengths[0] * u_step
+    stages = node["merit"].map("merits", "serial", _INTERVALS, [4], [0])
+    merit = stages(x[:, :-1], u, x[:, 1:], targets[:, :-1], parameters)
+    merit += node["last_cost"](x[:, -1], targets[:, -1], parameters)
+    accept = ca.Function(f"{name}_accept", arguments, [ca.MX(lengths[0]), present])
+    branch = ca.Function.if_else(f"{name}_branch", accept, _line_search(node, lengths[1:]))
+    return ca.Function(name, arguments, branch(merit < present, *arguments[:-1], ca.fmin(merit, present)))
+
+
 def iteration(problem: Problem) -> ca.Function:
     """(states, inputs, targets, parameters) -> better states and inputs, and their merit.
 
@@ -114,19 +131,14 @@ def iteration(problem: Problem) -> ca.Function:
     )
     x_step = ca.horzcat(ca.DM.zeros(STATES), x_step)
 
-    best, best_length = ca.sum2(merits) + last_cost, ca.MX(0.0)
-    merit = node["merit"].map("merits", "serial", _INTERVALS, [4], [0])
-    for length in _STEP_LENGTHS:
-        new_x, new_u = x + length * x_step, u + length * u_step
-        tried = merit(new_x[:, :-1], new_u, new_x[:, 1:], targets[:, :-1], parameters)
-        tried += node["last_cost"](new_x[:, -1], targets[:, -1], parameters)
-        best_length, best = ca.if_else(tried < best, length, best_length), ca.if_else(tried < best, tried, best)
+    arguments = x, u, x_step, u_step, targets, parameters, ca.sum2(merits) + last_cost
+    length, merit = _line_search(node, _STEP_LENGTHS)(*arguments)
     return ca.Function(
-        "iteration", [x, u, targets, parameters], [x + best_length * x_step, u + best_length * u_step, best]
+        "iteration", [x, u, targets, parameters], [x + length * x_step, u + length * u_step, merit]
     )
 
 
-def _resampler(times: object, period: float, count: int) -> ca.DM:
+def _resampler(times: Array, period: float, count: int) -> ca.DM:
     """The sparse matrix that interpolates `count` columns, `period` apart, at `times`. The last is held."""
     grid = period * np.arange(count)
     return ca.sparsify(ca.DM(np.array([np.interp(times, grid, column) for column in np.eye(count)])), 1e-12)

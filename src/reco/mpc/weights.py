@@ -11,20 +11,20 @@ from reco.arrays import Array
 class Weights:
     """Each weight w costs w e^2 / 2 per second, for an error e in SI units.
 
-    Orientation's e is sin(angle / 2), so 1 cm of position costs as much as 2.6 degrees.
+    Orientation's e is sin(angle / 2), so 1 cm of position costs as much as 3.2 degrees.
     """
 
-    position: float = 1000.0
-    orientation: float = 200.0
+    position: float = 2000.0
+    orientation: float = 250.0
     velocity: float = 1.0
-    terminal: float = 0.1  # s for which the last pose error counts
+    terminal: float = 0.3  # s for which the last pose error counts
     command: tuple[float, ...] = (0.5, 0.8, 0.3, 60.0, 3.0)
-    discrepancy: tuple[float, ...] = (3.0, 4.0, 1.0, 200.0, 10.0)  # between a command and its response
+    discrepancy: tuple[float, ...] = (6.0, 8.0, 2.0, 400.0, 20.0)  # between a command and its response
     attitude: tuple[float, ...] = (1.0, 1.0, 0.1)  # pitch, roll, yaw rate
-    arm_speed: tuple[float, ...] = (0.3, 0.3, 0.3, 0.1, 0.1, 0.1)
+    arm_speed: tuple[float, ...] = (1.0, 1.0, 1.0, 0.15, 0.15, 0.15)
     posture: tuple[float, ...] = (1.0, 1.0, 1.0, 0.5, 0.8, 0.3)
-    limit: float = 1000.0  # per squared rad, or squared share of a command's range, past a bound
-    collision: float = 10000.0
+    limit: float = 4000.0  # per squared rad, or squared share of a command's range, past a bound
+    collision: float = 20000.0
 
     def vector(self) -> Array:
         return np.hstack(list(vars(self).values()))

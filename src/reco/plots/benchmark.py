@@ -46,9 +46,13 @@ def error_figure(runs: pd.DataFrame) -> Figure:
     looks = {"in reach": (BLUE, "o"), "lines and circles": (GREEN, "s"), "out of reach": (ORANGE, "^")}
     for family, part in runs.groupby("family"):
         colour, marker = looks[str(family)]
-        axes.scatter(*part[errors].to_numpy().T, s=18, color=colour, marker=marker, alpha=0.8, label=family)
+        axes.scatter(
+            errors[0], errors[1], data=part, s=18, color=colour, marker=marker, alpha=0.8, label=family
+        )
     if len(missed := runs[~runs["success"]]):
-        axes.scatter(*missed[errors].to_numpy().T, s=80, facecolors="none", edgecolors=GREY, label="no success")
+        axes.scatter(
+            errors[0], errors[1], data=missed, s=80, facecolors="none", edgecolors=GREY, label="no success"
+        )
     axes.plot(*runs[errors].mean(), "kP", markersize=10, label="our mean")
     axes.plot(
         *paper[errors], "k*", markersize=12, markerfacecolor="none", label="published mean\n(other paths)"

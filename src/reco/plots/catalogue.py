@@ -1,5 +1,6 @@
 """Every figure and table, with the stored result that it is drawn from."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -9,10 +10,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from reco.experiments import contact_summaries
 from reco.experiments.results import Results
 from reco.experiments.summaries import detail_table, published, tracking_table
 from reco.plots import style
 from reco.plots.benchmark import error_figure, gallery_figure
+from reco.plots.contact import scaling_figure, surfaces_figure
 from reco.plots.identification import forecast_error_figure, forecast_figure
 from reco.plots.run import run_figure
 from reco.plots.training import training_figure
@@ -47,6 +50,14 @@ EXHIBITS = {
     "forecast_error": Exhibit("forecast_error", forecast_error_figure),
     "training": Exhibit("training", training_figure),
     "tour": Exhibit("tour", run_figure, ("scores",)),
+    "ctcs_table1_selection": Exhibit("selection", contact_summaries.selection_table),
+    "ctcs_table_speedup": Exhibit("selection", contact_summaries.speedup_table),
+    "ctcs_table_refinement": Exhibit("refinement", contact_summaries.refinement_table),
+    "ctcs_table_sweep": Exhibit("sweep", contact_summaries.sweep_table),
+    "ctcs_fig4_surfaces": Exhibit("surfaces", surfaces_figure),
+    "ctcs_scaling": Exhibit("scaling", scaling_figure),
+    "ctcs_table_scaling": Exhibit("scaling", contact_summaries.scaling_table),
+    "ctcs_table_highs": Exhibit("highs", contact_summaries.highs_table),
 }
 
 
@@ -64,10 +75,14 @@ class Exhibits:
         )
 
 
+def _markdown_text(cell: str) -> str:
+    return re.sub(r"([\\|*_`<\[])", r"\\\1", " ".join(cell.split()))
+
+
 def _save_table(table: pd.DataFrame, label: str, stem: Path) -> None:
     flat = table.reset_index()
     rows = [flat.columns, ["---"] * flat.shape[1], *flat.to_numpy()]
-    markdown = "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{label}.\n"
+    markdown = "".join(f"| {' | '.join(map(_markdown_text, row))} |\n" for row in rows) + f"\n{label}.\n"
     for suffix, text in ((".md", markdown), (".csv", flat.assign(Source=label).to_csv(index=False))):
         with atomic_path(stem.with_suffix(suffix)) as scratch:
             scratch.write_text(text, "utf-8")

@@ -93,7 +93,8 @@ class Observer:
         self.reference = estimated_response(state)
         batch = self.reference.shape[:-1]
         self.reference_rate, self._bias = np.zeros((*batch, 5)), np.zeros((*batch, 5))
-        self.phase, self.last_action = np.zeros(batch), np.zeros((*batch, 12))
+        self.phase: Array = np.zeros(batch)
+        self.last_action = np.zeros((*batch, 12))
 
     def reset(self, which: Array, state: RobotState) -> None:
         """Forget the past of some simulations. Their clocks run on."""

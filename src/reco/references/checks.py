@@ -34,7 +34,7 @@ def check_reach(reference: Trajectory, half_width: float) -> list[str]:
     """Notes on the parts of an anchored reference that the robot will miss. A hopeless one is refused."""
     if reference.duration > MAX_DURATION:
         raise RecoError(
-            f"it would last {reference.duration:.0f} s, and the limit is {MAX_DURATION:.0f} s. Is its time in seconds?"
+            f"it lasts {reference.duration:.0f} s; the limit is {MAX_DURATION:.0f}. Is its time in seconds?"
         )
     if (extent := np.abs(reference.pos[:, :2]).max()) > half_width:
         raise RecoError(
@@ -45,7 +45,7 @@ def check_reach(reference: Trajectory, half_width: float) -> list[str]:
     pos = reference.at(np.linspace(0, reference.duration, 2 + int(10 * reference.duration))).pos
     height, notes = pos[:, 2], []
     unreachable = np.mean((height < 0) | (height > HIGHEST_REACH))
-    heights = f"its heights are {height.min():.2f} to {height.max():.2f} m, and the tool reaches 0 to {HIGHEST_REACH} m"
+    heights = f"its heights are {height.min():.2f} to {height.max():.2f} m; the tool's are 0 to {HIGHEST_REACH}"
     remedy = f"`--offset 0 0 {0.6 - (height.min() + height.max()) / 2:.2f}` centres it"
     if unreachable == 1:
         raise RecoError(f"{heights}. If it is in metres with z up, {remedy}.")

@@ -99,7 +99,8 @@ def read_poses(path: Path) -> Trajectory:
             _refuse(path, numbers[faulty.argmax()], cause)
 
     refuse_first(
-        ~np.isfinite(table).all(axis=1), "a value is not finite. Remove the rows where tracking was lost."
+        np.sum(~np.isfinite(table), axis=1) > 0,
+        "a value is not finite. Remove the rows where tracking was lost.",
     )
     time, pos, quat = table[:, 0], table[:, 1:4], table[:, 4:]
     refuse_first(

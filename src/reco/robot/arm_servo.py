@@ -1,15 +1,18 @@
 """Turns arm joint velocities into targets for the arm's joint servos."""
 
+from collections import deque
+
 import mujoco
 import numpy as np
 
 from reco.arrays import Array
-from reco.robot.interfaces import ARM_JOINTS, TICK, JointCommand, RobotState
+from reco.robot.interfaces import ARM_JOINTS, FEEDBACK_DELAY, TICK, JointCommand, RobotState
 from reco.robot.model import robot_spec
 from reco.robot.x5 import X5
 
 _LOWER, _UPPER = np.array([joint.limits for joint in X5.joints]).T
 _MAX_LEAD = 0.2  # rad by which the target may run ahead of a blocked joint
+_SAG_TIME = 1.0  # s over which the gap between target and measurement is averaged
 
 
 class ArmServo:
@@ -19,16 +22,29 @@ class ArmServo:
     """
 
     def __init__(self, state: RobotState) -> None:
-        self.target = state.joint_pos[ARM_JOINTS].copy()
+        # From the target at the time of the newest feedback to the present one.
+        self._targets = deque([state.joint_pos[ARM_JOINTS]], maxlen=1 + round(FEEDBACK_DELAY / TICK))
+        self._sag = np.zeros(len(X5.joints))
         self._model = robot_spec(X5).compile()
         self._data = mujoco.MjData(self._model)
         self._torque, self._kp, self._kd = np.zeros(self._model.nv), np.array(X5.kp), np.array(X5.kd)
 
+    @property
+    def steady_angles(self) -> Array:
+        """The measured angles without the servos' own swing: the target then, plus the mean gap to it.
+
+        The outstretched arm rings near 2 Hz. A planner that takes it for rigid would drive that ringing.
+        """
+        return self._targets[0] + self._sag
+
     def step(self, state: RobotState, velocity: Array) -> JointCommand:
         measured = state.joint_pos[ARM_JOINTS]
+        self._sag += TICK / _SAG_TIME * (measured - self.steady_angles)
         lower, upper = np.maximum(_LOWER, measured - _MAX_LEAD), np.minimum(_UPPER, measured + _MAX_LEAD)
-        self.target = np.minimum(np.maximum(self.target + TICK * velocity, lower), upper)
-        return JointCommand(self.target, velocity, self.holding_torque(state), self._kp, self._kd)
+        self._targets.append(
+            target := np.minimum(np.maximum(self._targets[-1] + TICK * velocity, lower), upper)
+        )
+        return JointCommand(target, velocity, self.holding_torque(state), self._kp, self._kd)
 
     def holding_torque(self, state: RobotState) -> Array:
         model, data = self._model, self._data

@@ -11,7 +11,7 @@ LEGS = ("FL", "FR", "RL", "RR")
 FRONT = np.array([1.0, 1.0, -1.0, -1.0])
 LEFT = np.array([1.0, -1.0, 1.0, -1.0])
 HIP_X, HIP_Y, THIGH_Y, SEGMENT = 0.1934, 0.0465, 0.0955, 0.213
-FOOT_RADIUS = 0.022
+FOOT_RADIUS, FOOT_CENTRE = 0.022, (-0.002, 0.0, -SEGMENT)
 CHIN = Shape("sphere", (0.047,), (0.293, 0.0, -0.06))
 
 # Feet under the hips, with the trunk NOMINAL_HEIGHT above the ground.
@@ -67,7 +67,7 @@ def _leg(leg: str, sx: float, sy: float) -> tuple[Link, ...]:
         shapes=(
             Shape("cylinder", (0.013, 0.06), (0.01, 0.0, -0.06), (0.0, -0.2, 0.0)),
             Shape("cylinder", (0.011, 0.0325), (0.02, 0.0, -0.148), (0.0, 0.05, 0.0)),
-            Shape("sphere", (FOOT_RADIUS,), (-0.002, 0.0, -SEGMENT), name=f"{leg}_foot"),
+            Shape("sphere", (FOOT_RADIUS,), FOOT_CENTRE, name=f"{leg}_foot"),
         ),
     )
     return hip, thigh, calf

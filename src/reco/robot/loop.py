@@ -59,7 +59,7 @@ def run(
     lead_in: float = LEAD_IN,
     on_sample: Callable[[], object] = lambda: None,
 ) -> Log:
-    """Lead the tool to `reference`, which starts at time 0, and follow it to a second past its end or a fall."""
+    """Lead the tool to `reference`, which starts at time 0, and follow it to 1 s past its end, or a fall."""
     start = robot.measure()
     first_tick = -_TICKS_PER_SAMPLE * round(lead_in / LOG_PERIOD)
     last_tick = _TICKS_PER_SAMPLE * int(np.ceil((reference.duration + RUN_OUT) / LOG_PERIOD - 1e-6))

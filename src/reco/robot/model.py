@@ -54,13 +54,13 @@ def _add_link(spec: mujoco.MjSpec, link: Link, on_arm: bool) -> None:
         )
 
 
-def robot_spec(arm: Arm) -> mujoco.MjSpec:
-    """A Go2 carrying `arm`, with no ground. Joints and actuators are in the order legs, arm."""
+def robot_spec(arm: Arm, *fittings: Link) -> mujoco.MjSpec:
+    """A Go2 carrying `arm` and rigid `fittings`, with no ground. Joints are in the order legs, arm."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.option.timestep = TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    for link in go2.LINKS:
+    for link in (*go2.LINKS, *fittings):
         _add_link(spec, link, on_arm=False)
     spec.body(go2.TRUNK.name).add_freejoint()
     for link in arm.links:

@@ -50,13 +50,14 @@ class CommandSchedule:
 
 
 class ArmMotion:
-    """Servo targets that run between random poses. The arms in `still` stay at home."""
+    """Servo targets that run between random poses, often trembling. The arms in `still` stay at home."""
 
     def __init__(self, still: Array, rng: np.random.Generator) -> None:
         self._rng, self._still = rng, still
         self.pos = np.tile(X5.home, (len(still), 1))
         self._goal, self.vel = self.pos.copy(), np.zeros_like(self.pos)
         self._speed, self._remaining = np.zeros((len(still), 1)), np.zeros(len(still))
+        self._tremor, self._tremor_rate = np.zeros((2, *self.pos.shape))
 
     def advance(self, reach: float) -> None:
         self._remaining -= POLICY_PERIOD
@@ -67,7 +68,12 @@ class ArmMotion:
             self._goal[due] = X5.home + reach * (goal - X5.home)
             self._speed[due] = reach * np.exp(rng.uniform(np.log(0.3), np.log(3.5), (count, 1)))
             self._remaining[due] = rng.uniform(0.4, 3.0, count)
+            self._tremor[due] = (
+                reach * rng.uniform(-0.7, 0.7, (count, 1)).clip(min=0) * rng.uniform(-1, 1, (count, 6))
+            )
+            self._tremor_rate[due] = 2 * np.pi * rng.uniform(1.0, 3.5, (count, 1))
         wanted = np.clip(4.0 * (self._goal - self.pos), -self._speed, self._speed)
+        wanted += self._tremor * np.sin(self._tremor_rate * self._remaining[:, None])
         change = _ARM_ACCELERATION * POLICY_PERIOD
         self.vel += np.clip(wanted - self.vel, -change, change)
         self.pos += self.vel * POLICY_PERIOD

@@ -30,6 +30,7 @@ def training_model() -> mujoco.MjModel:
     spec.option.solver, spec.option.iterations = mujoco.mjtSolver.mjSOL_PGS, 10
     spec.option.cone, spec.option.tolerance = mujoco.mjtCone.mjCONE_ELLIPTIC, 1e-4
     spec.option.impratio = 10
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND  # one robot is always one island
     for joint in spec.joints:
         joint.frictionloss = 0.0
     for geom in list(spec.geoms):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 GROUP_SIZE = 4  # one nominal simulation and three randomised ones share commands and gait phase
-SAMPLE_BUDGET = 30_000_000  # common to every learned controller
+SAMPLE_BUDGET = 20_000_000  # common to every learned controller
 
 
 @dataclass(frozen=True)

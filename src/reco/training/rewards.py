@@ -66,7 +66,7 @@ def reward(
 ) -> tuple[Array, dict[str, Array]]:
     """The reward, and its weighted terms. `error` is the response minus the command."""
     # Holding the posture to its command at once contradicts the reference, so it fades as that comes in.
-    posture = 60.0 * error[:, HEIGHT] ** 2 + 8.0 * error[:, PITCH] ** 2
+    posture = 60.0 * error[:, HEIGHT] ** 2 + 12.0 * error[:, PITCH] ** 2
     gains = {
         "velocity": 1.0 * np.exp(-_squared(error[:, :2]) / 0.2),
         "yaw_rate": 0.5 * np.exp(-(error[:, 2] ** 2) / 0.3),

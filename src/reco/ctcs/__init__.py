@@ -1,0 +1,1 @@
+"""Support-contact selection: scenes, candidate poses, their capabilities, and the selectors."""
