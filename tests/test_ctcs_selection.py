@@ -91,7 +91,11 @@ def test_certified_needs_few_lps_and_fewer_with_its_cuts(library, mode):
 def test_the_heuristic_predicts_validates_and_ends_on_an_exact_value(library, mode):
     task = Task((10, 15, -20), mode)
     truth, exact_counts = assess(library, task, library.poses), []
-    for settings in (Settings(shortlist=5, validate=False), Settings(shortlist=5), Settings(tolerance=0.0)):
+    for settings in (
+        Settings(shortlist=0.004, validate=False),
+        Settings(shortlist=0.004),
+        Settings(tolerance=0.0),
+    ):
         heuristic = Heuristic(library, task.phases, task.outputs, settings)
         winner = heuristic.select()
         assert heuristic.exact[winner] and heuristic.values[heuristic.exact] == pytest.approx(

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import casadi as ca
 import mujoco
 import numpy as np
@@ -90,8 +88,10 @@ def test_the_optimum_is_ipopts(problem, spec, target):
     improve, ours = sqp.iteration(problem), (guess, np.zeros((11, NODES - 1)))
     for _ in range(300):
         *ours, merit = improve(*ours, wanted, given)
-    assert float(merit) == pytest.approx(solution.value(opti.f), rel=1e-4)
-    assert_allclose(np.array(ours[1])[:, 0], solution.value(u)[:, 0], atol=0.02)
+    # The damping makes the last of the approach slow while the error is large, but leaves the optimum in place.
+    assert float(merit) == pytest.approx(solution.value(opti.f), rel=5e-3)
+    assert_allclose(np.array(ours[1])[:, 0], solution.value(u)[:, 0], atol=0.05)
+    assert_allclose(improve(solution.value(x), solution.value(u), wanted, given)[1], solution.value(u), atol=1e-5)
 
 
 def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, monkeypatch, capsys):
@@ -116,12 +116,13 @@ def test_the_measurement_is_carried_forward_over_the_delay(spec):
 
 
 def test_a_target_far_out_of_reach_gives_a_steady_plan(spec):
-    planner, firsts = Planner(spec.model, Weights()), []
-    for _ in range(60):
-        planner.update(START, targets(sqp.PREVIEW, (0.4, 0, 1.6)), FLAT)
+    planner, state, firsts = Planner(spec.model, Weights()), START, []
+    for _ in range(400):
+        planner.update(state, targets(sqp.PREVIEW, (0.4, 0, 1.6)), FLAT)
+        state = planner.states[0].copy()  # a robot that is exactly the model
         firsts.append(planner.inputs[0].copy())
-    assert planner.failures == 0
-    assert np.abs(np.diff(firsts[-10:], axis=0)).max() < 0.1
+    assert planner.failures == 0 and mujoco_tool(np.r_[state[:6], state[10:]])[0][2] > 1.15
+    assert np.abs(np.diff(firsts[-100:], axis=0)).max() < 0.1
 
 
 def test_failed_updates_follow_the_last_plan_then_give_up_and_recover(spec):
@@ -138,11 +139,15 @@ def test_failed_updates_follow_the_last_plan_then_give_up_and_recover(spec):
     assert_allclose(planner.inputs, plan)
 
 
-def test_a_robot_without_a_plan_stands_and_does_not_succeed(spec, stroll):
-    pos = stroll.pos.copy()
-    pos[30:] = np.nan
+def test_a_robot_without_a_plan_stands_and_does_not_succeed(spec, stroll, monkeypatch):
+    update = Planner.update
+
+    def failing(self, measured, targets, slopes):
+        update(self, measured, targets * (np.nan if len(self.solve_seconds) > 250 else 1), slopes)
+
+    monkeypatch.setattr(Planner, "update", failing)
     terrain = Terrain.rolling(100)
-    run = tracking.simulate(spec, tracking.anchor(replace(stroll, pos=pos), terrain), terrain)
+    run = tracking.simulate(spec, tracking.anchor(stroll, terrain), terrain)
     assert run.scores["failed_solves"] > 300 and not run.scores["fell"] and not run.scores["success"]
     assert run.log.samples["phase"].tail(50).nunique() == 1
     assert run.log.samples["base_vx"].tail(25).abs().max() < 0.05

@@ -25,7 +25,7 @@ def test_the_fifty_references_keep_their_limits(seed):
         assert 0.9 < reference.arc_length[-1] < 24
         assert reference.duration >= limits.shortest_duration
         assert speeds.max() <= 1.15 * limits.arc_speed
-        assert acceleration.max() <= 1.1 * limits.acceleration
+        assert acceleration.max() <= 1.01 * limits.acceleration
         assert angle_between(reference.quat_xyzw[1:], reference.quat_xyzw[:-1]).max() < 0.06  # flips are turns
 
 
@@ -124,7 +124,7 @@ def test_gaps_are_reported_or_refused(stroll):
 @pytest.mark.parametrize(
     ("scale", "lift", "seconds", "message"),
     [
-        (1, 1, 1, "--offset 0 0 -0.9"),
+        (1, 1, 1, "--offset 0 0 -1.00"),
         (1000, 0, 1, "metres"),
         (1, 0, 0.01, "--speed"),
         (1, 0, 1e4, "in seconds"),

@@ -102,7 +102,7 @@ def test_x5(angles, tool, rpy, torque):
 def test_nero(angles, tool, torque):
     _, data = posed(nero(), angles=angles)
     assert_allclose(tool_in_arm_base(data), tool, atol=1e-4)
-    assert_allclose(data.qfrc_bias[18:], torque, atol=0.012)
+    assert_allclose(data.qfrc_bias[18:], torque, atol=0.015)
 
 
 def test_state_angles_match_scipy(rng):

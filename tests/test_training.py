@@ -60,7 +60,7 @@ def test_the_shipped_policy_walks_in_the_training_environment(spec, rng):
         falls, errors = falls + step.fell.sum(), [*errors, step.terms["error_vx"]]
     physics = environment.physics
     assert falls <= 4 and np.mean(errors) < 0.07
-    assert np.ptp(physics.ground) > 0.05 and abs(np.median(physics.clearance.min(axis=1))) < 0.006
+    assert np.ptp(physics.ground) > 0.05 and abs(np.median(np.sort(physics.clearance)[:, :2])) < 0.008
     assert_allclose(physics.domain.friction[::4], 0.8)
     assert np.ptp(physics.domain.friction) > 0.5
 

@@ -21,7 +21,7 @@ class Settings:
 
     diameter: float = 0.55
     tolerance: float = 1.5  # on a predicted capability, as a share of its normaliser
-    shortlist: int = 1000
+    shortlist: float = 0.02  # as a share of the library
     validate: bool = True
     group: bool = True  # if not, each surface has a single anchor
 
@@ -99,7 +99,9 @@ class Heuristic:
 
     def finish(self) -> int:
         """The best of all that are exact once the shortlist is, or -1 if none is feasible."""
-        ranked = np.argsort(-self.values[:, 3], kind="stable")[: self._settings.shortlist]
+        ranked = np.argsort(-self.values[:, 3], kind="stable")[
+            : 1 + int(self._settings.shortlist * len(self.exact))
+        ]
         self._evaluate(ranked[np.isfinite(self.values[ranked, 3])])
         return int(np.argmax(np.where(self.exact, self.values[:, 3], -np.inf))) if self.exact.any() else -1
 

@@ -137,6 +137,13 @@ class Scene(_Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not (
+            isinstance(self.surfaces, list | tuple) and all(isinstance(at, Surface) for at in self.surfaces)
+        ):
+            raise RecoError(f"surfaces is {self.surfaces!r}, but must be a list of Surface.")
+        for name, kind in _SECTIONS.items():
+            if not isinstance(getattr(self, name), kind):
+                raise RecoError(f"{name} is {getattr(self, name)!r}, but must be a {kind.__name__}.")
         object.__setattr__(self, "surfaces", tuple(self.surfaces))
         names = [surface.name for surface in self.surfaces]
         if not 1 <= len(names) <= MAX_SURFACES:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reco.errors import RecoError
 from reco.experiments import tracking
 from reco.experiments.jobs import run_jobs
 from reco.experiments.tracking import ControllerSpec, Run
@@ -15,24 +14,7 @@ from reco.references.checks import HIGHEST_REACH
 from reco.robot.terrain import Terrain
 
 SEED = 0  # of the references and the terrain. Nothing is tuned on seeds below 100.
-SOURCES = (*tracking.SOURCES, "experiments/benchmark.py")
-_REFERENCES = {
-    "quick": ("sketch_g0_t5", "sketch_g1_t5", "sketch_g2_t5", "sketch_g3_t5", "line_1", "circle_0"),
-    "full": NAMES,
-}
-_SEEDS = {"quick": (SEED,), "full": (SEED, 1, 2)}
-
-
-def selection(profile: str, names: Any = None, seeds: Any = None) -> tuple[list[str], list[int]]:
-    """The profile's references and seeds, or those given: one, or a list."""
-
-    def listed(label: str, given: Any, default: Sequence[Any]) -> list[Any]:
-        values = default if given is None else given if isinstance(given, list | tuple) else [given]
-        if not values:
-            raise RecoError(f"{label} is empty. Give at least one.")
-        return list(dict.fromkeys(values))
-
-    return listed("references", names, _REFERENCES[profile]), listed("seeds", seeds, _SEEDS[profile])
+SOURCES = (*tracking.SOURCES, "references/benchmark.py", "references/checks.py", "experiments/benchmark.py")
 
 
 def family(name: str) -> str:

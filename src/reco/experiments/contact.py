@@ -144,6 +144,7 @@ class Study:
         return measures.assign(candidates=measures["count"] * len(self.scene.surfaces))
 
     def highs(self) -> pd.DataFrame:
-        """Four tasks, two in each mode, with the LPs timed in HiGHS, on a fifth of the library."""
-        jobs = ({"task": task, "count": max(self.count // 5, 1)} for task in tasks_for("quick")[::7])
+        """Three tasks with their LPs timed in HiGHS. The quick profile uses a fifth of its library."""
+        count = self.count if self.profile == "full" else max(self.count // 5, 1)
+        jobs = ({"task": task, "count": count} for task in tasks_for("quick")[7::7])
         return self._run(time_with_highs, *jobs).drop(columns="job")

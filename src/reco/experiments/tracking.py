@@ -26,7 +26,7 @@ from reco.storage import digest
 CONTROLLERS = ("reco",)
 SOURCES = (
     "robot",
-    "references",
+    "references/trajectory.py",
     "policy",
     "identification/model.py",
     "mpc",

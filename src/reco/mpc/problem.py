@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import casadi as ca
 import numpy as np
 
+from reco.arrays import Array
 from reco.identification import model
 from reco.identification.model import PITCH, RESPONSE_STATES, ROLL, YAW_RATE, Z
 from reco.mpc.kinematics import Kinematics, rotation_from_quat
@@ -19,7 +20,7 @@ STATES, INPUTS = 16, 11  # the response model's states and six arm joints; five 
 TARGETS = 10  # tool position, quaternion (xyzw) and velocity
 ARM = slice(len(model.STATES), STATES)
 POSE = [*range(6), *range(ARM.start, ARM.stop)]
-MAX_ARM_SPEED = 3.0  # rad/s
+MAX_ARM_SPEED = np.array([1.7, 1.7, 2.0, 3.0, 3.0, 3.0])  # rad/s; the heavy joints can throw the robot over
 _SLOPES, _COEFFICIENTS = 2, 37
 PARAMETERS = _SLOPES + _COEFFICIENTS + len(Weights().vector())
 
@@ -27,12 +28,15 @@ _JOINT_MARGIN = 0.06
 _JOINT_LOWER, _JOINT_UPPER = (
     np.array([joint.limits for joint in X5.joints]) + _JOINT_MARGIN * np.array([1, -1])
 ).T
+# With the arm stretched out, the policy cannot meet all its bounds at once: it keeps to this ellipsoid.
+_ENVELOPE = np.array([0.9, 0.5, 1.3, np.inf, 0.6])
 # A box around the trunk and the space that the legs sweep, open below: half length, half width, top.
 _BODY = np.array([0.30, 0.16, 0.06])
 _SPHERES = ((0.30, 0.0, 0.0), 0.055), ((0.085, 0.0, 0.15), 0.05)  # the head; the arm's own pedestal
 _RADII = {"arm_link4": 0.05, "arm_link6": 0.085, "tool": 0.05}  # of the arm around these points
 _GROUND_MARGINS = {"arm_link6": 0.07, "tool": 0.025}
 _CHIN_MARGIN = 0.045
+_NEAR_LIMIT = 0.01  # in the limits' own units, which are radians, metres or shares of a range
 _LEVER = 0.5  # m; the typical distance from a joint to the tool
 
 
@@ -41,8 +45,9 @@ def _hinge(excess: ca.SX) -> ca.SX:
     return (excess > 0) * excess
 
 
-def _outside(value: ca.SX, lower: object, upper: object) -> ca.SX:
-    return _hinge(value - upper) - _hinge(lower - value)
+def _outside(value: ca.SX, lower: Array, upper: Array) -> ca.SX:
+    """How far `value` is past the nearer bound, as a share of the range; negative inside it."""
+    return ca.fabs(value - (lower + upper) / 2) / (upper - lower) - 0.5
 
 
 def _body_distance(point_b: ca.SX) -> ca.SX:
@@ -70,9 +75,8 @@ class Problem:
         self._robot = Kinematics.at(X5, x[POSE])
 
         pose_cost, pose_hessian = self._pose_error()
-        velocity_cost, velocity_hessian = self._velocity_error()
-        penalty_cost, penalty_hessian = self._least_squares(self._regularisers() + self._limits())
-        stage = pose_cost + velocity_cost + penalty_cost, pose_hessian + velocity_hessian + penalty_hessian
+        parts = (pose_cost, pose_hessian), self._velocity_error(), self._least_squares(self._regularisers())
+        stage = map(sum, zip(*parts, self._least_squares(self._limits(), one_sided=True), strict=True))
         terminal = pose_cost, pose_hessian[:STATES, :STATES]
         self.stage = ca.Function(
             "stage", [x, u, self._target, self._parameters], [STEP * part for part in stage]
@@ -129,14 +133,13 @@ class Problem:
         ]
 
     def _limits(self) -> list[tuple[ca.SX, ca.SX]]:
-        """(weight, residual) pairs that are zero while every soft limit holds."""
+        """(weight, excess) pairs; an excess is negative while its soft limit holds."""
         x, u, weights, origins = self._x, self._u, self._weights, self._robot.origins_b
-        span = commands.UPPER - commands.LOWER
         bounds = ca.vertcat(
-            _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER),
-            _outside(u[:5], commands.LOWER, commands.UPPER) / span,
-            _outside(u[5:], -MAX_ARM_SPEED, MAX_ARM_SPEED) / (2 * MAX_ARM_SPEED),
-            _hinge(ca.vertcat(*commands.posture_excess(u[3], u[4]))) / span[3],
+            _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER) * (_JOINT_UPPER - _JOINT_LOWER),
+            _outside(u, np.r_[commands.LOWER, -MAX_ARM_SPEED], np.r_[commands.UPPER, MAX_ARM_SPEED]),
+            ca.vertcat(*commands.posture_excess(u[3], u[4])) / (commands.UPPER - commands.LOWER)[3],
+            (ca.sqrt(ca.sumsqr(u[:5] * (1 / _ENVELOPE)) + 1e-12) - 1) / 2,
         )
         intrusions = []
         for name, radius in _RADII.items():
@@ -144,14 +147,19 @@ class Problem:
             intrusions.append(radius - ca.mmin(ca.vertcat(_body_distance(origins[name]), *distances)))
         intrusions += [margin - self._clearance(origins[name]) for name, margin in _GROUND_MARGINS.items()]
         intrusions.append(_CHIN_MARGIN + go2.CHIN.size[0] - self._clearance(ca.DM(go2.CHIN.pos)))
-        return [(weights.limit, bounds), (weights.collision, _hinge(ca.vertcat(*intrusions)))]
+        return [(weights.limit, bounds), (weights.collision, ca.vertcat(*intrusions))]
 
     def _clearance(self, point_b: ca.SX) -> ca.SX:
         offset_w = self._robot.trunk_rotation_w @ point_b
         return self._x[Z] + offset_w[2] - ca.dot(self._slopes, offset_w[:2])
 
-    def _least_squares(self, terms: list[tuple[ca.SX, ca.SX]]) -> tuple[ca.SX, ca.SX]:
-        weight = ca.vertcat(*(weight * ca.SX.ones(residual.shape) for weight, residual in terms))
+    def _least_squares(self, terms: list[tuple[ca.SX, ca.SX]], one_sided: bool = False) -> tuple[ca.SX, ca.SX]:
+        weight = curvature = ca.vertcat(*(weight * ca.SX.ones(residual.shape) for weight, residual in terms))
         residual = ca.vertcat(*(residual for _, residual in terms))
         jacobian = ca.jacobian(residual, ca.vertcat(self._x, self._u))
-        return ca.dot(weight, residual**2) / 2, jacobian.T @ (ca.diag(weight) @ jacobian)
+        if one_sided:
+            # A step that cannot see a limit coming leaps far past it, and the line search then crawls. So the
+            # curvature, though not the cost, sets in before the limit.
+            curvature = weight / (1 + (ca.fmin(residual, 0) / _NEAR_LIMIT) ** 2)
+            residual = _hinge(residual)
+        return ca.dot(weight, residual**2) / 2, jacobian.T @ (ca.diag(curvature) @ jacobian)

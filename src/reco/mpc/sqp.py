@@ -14,8 +14,8 @@ from reco.mpc.problem import HORIZON, INPUTS, NODES, PARAMETERS, STATES, STEP, T
 UPDATE_PERIOD = 0.01
 PREVIEW = round(HORIZON / UPDATE_PERIOD) + 1  # targets in the window that an update is given
 ITERATIONS = 3
-_STEP_LENGTHS = (1.0, 0.35, 0.08)
-_DEFECT_WEIGHT = 10.0
+_STEP_LENGTHS = (1.0, 0.35, 0.08, 0.015)
+_DEFECT_WEIGHT = 100.0
 # No input moves the phase, so it is set exactly beforehand and left out of the linear algebra.
 _FREE = [index for index in range(STATES) if index != PHASE]
 _N, _INTERVALS = len(_FREE), NODES - 1

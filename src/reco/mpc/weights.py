@@ -18,9 +18,9 @@ class Weights:
     orientation: float = 250.0
     velocity: float = 1.0
     terminal: float = 0.3  # s for which the last pose error counts
-    command: tuple[float, ...] = (0.5, 0.8, 0.3, 60.0, 3.0)
+    command: tuple[float, ...] = (0.3, 0.4, 0.15, 60.0, 3.0)
     discrepancy: tuple[float, ...] = (6.0, 8.0, 2.0, 400.0, 20.0)  # between a command and its response
-    attitude: tuple[float, ...] = (1.0, 1.0, 0.1)  # pitch, roll, yaw rate
+    attitude: tuple[float, ...] = (1.0, 1.0, 0.05)  # pitch, roll, yaw rate
     arm_speed: tuple[float, ...] = (1.0, 1.0, 1.0, 0.15, 0.15, 0.15)
     posture: tuple[float, ...] = (1.0, 1.0, 1.0, 0.5, 0.8, 0.3)
     limit: float = 4000.0  # per squared rad, or squared share of a command's range, past a bound

@@ -80,8 +80,12 @@ def _timed(path: Trajectory, speed_profile: Array, bounds: Limits, name: str) ->
     position = CubicSpline(knots.time, knots.pos)
     arc = cumulative_trapezoid(speed_profile, _SHARE, initial=0)
     speed, arc = speed_profile * length / arc[-1], arc * length / arc[-1]  # for a duration of 1 s
-    arc_acceleration = np.gradient(speed, _SHARE)
-    acceleration = position(arc, 2) * speed[:, None] ** 2 + position(arc, 1) * arc_acceleration[:, None]
+    arc_acceleration, probes = (
+        np.gradient(speed, _SHARE),
+        np.r_[arc, knots.time],
+    )  # a spline bends most at its knots
+    along, across = (np.interp(probes, arc, part)[:, None] for part in (arc_acceleration, speed**2))
+    acceleration = position(probes, 1) * along + position(probes, 2) * across
     duration = max(
         bounds.shortest_duration,
         speed.max() / bounds.arc_speed,
