@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,13 @@ def test_runs_repeat_exactly_and_the_push_comes_on_time(stroll):
     first, second, pushed = (reco.track(stroll, push=push).run.log.samples for push in (False, False, True))
     assert first.equals(second)
     assert first["time"][(first != pushed).any(axis=1)].min() == pytest.approx(0.12)
+
+
+def test_poses_from_python_are_checked_like_a_file(stroll):
+    with pytest.raises(reco.RecoError, match="stroll, row 1: time runs backwards"):
+        reco.track(replace(stroll, time=-stroll.time))
+    with pytest.raises(reco.RecoError, match="shapes"):
+        reco.track(replace(stroll, pos=stroll.pos.T))
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,9 @@ def test_the_optimum_is_ipopts(problem, spec, target):
     # The damping makes the last of the approach slow while the error is large, but leaves the optimum in place.
     assert float(merit) == pytest.approx(solution.value(opti.f), rel=5e-3)
     assert_allclose(np.array(ours[1])[:, 0], solution.value(u)[:, 0], atol=0.05)
-    assert_allclose(improve(solution.value(x), solution.value(u), wanted, given)[1], solution.value(u), atol=1e-5)
+    assert_allclose(
+        improve(solution.value(x), solution.value(u), wanted, given)[1], solution.value(u), atol=1e-5
+    )
 
 
 def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, monkeypatch, capsys):

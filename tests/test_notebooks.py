@@ -18,7 +18,7 @@ COMMITTED = Results(ROOT / "data" / "results")
 
 @pytest.fixture
 def execute(tmp_path):
-    def execute(name, **parameters):
+    def execute(name, /, **parameters):
         done = reco.reproduce(name, out=tmp_path / "with space", parameters=parameters)
         assert all("subset" in table.read_text("utf-8") for table in done.figures.glob("*.md"))
         assert any(done.figures.iterdir())

@@ -81,7 +81,6 @@ def _execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> N
                 dict(parameters),
                 progress_bar=False,
                 stderr_file=sys.stderr,
-                log_output=True,
                 km=kernel,
             )
         except papermill.PapermillExecutionError as error:

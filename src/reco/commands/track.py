@@ -18,7 +18,7 @@ from reco.experiments.tracking import ControllerSpec, Run
 from reco.plots import style
 from reco.plots.run import run_figure
 from reco.references.checks import check_gaps, check_reach
-from reco.references.files import read_poses, write_poses
+from reco.references.files import checked, read_poses, write_poses
 from reco.references.trajectory import Trajectory
 from reco.robot.loop import LOG_PERIOD, RUN_OUT, tool_path
 from reco.robot.terrain import HALF_WIDTH, Terrain
@@ -72,10 +72,10 @@ class Tracking:
             raise RecoError(f"speed is {speed}, but must be a positive factor: 0.5 is half as fast.")
         if np.shape(offset) != (3,) or not np.isfinite(offset).all():
             raise RecoError(f"offset is {offset}, but must be three finite numbers: x, y and z in metres.")
-        recording = file if isinstance(file, Trajectory) else read_poses(Path(file))
-        source = (recording.name or "reference") if isinstance(file, Trajectory) else file
+        recording = checked(file) if isinstance(file, Trajectory) else read_poses(Path(file))
+        source = recording.name if isinstance(file, Trajectory) else file
         ground = Terrain.rolling(seed) if terrain == "rolling" else Terrain.flat()
-        timed = replace(recording, time=(recording.time - recording.time[0]) / speed)
+        timed = replace(recording, time=recording.time / speed)
         reference = tracking.anchor(timed, ground, tuple(offset))
         try:
             notes = check_gaps(recording) + check_reach(reference, _ROOM[terrain])
@@ -83,9 +83,9 @@ class Tracking:
             raise RecoError(f"{source}: {error}") from None
         for note in notes:
             print(f"{source}: {note}", file=sys.stderr)
-        folder = (
-            None if out is None else Path(out) / (recording.name if recording.name.strip(".") else "reference")
-        )
+        # Neither a Trajectory's name nor a file called "...txt" may lead out of the folder.
+        stem = Path(recording.name).name
+        folder = None if out is None else Path(out) / (stem if stem.strip(".") else "reference")
         return cls(ControllerSpec.load(controller, policy), reference, ground, push, folder)
 
     def run(self) -> Tracked:

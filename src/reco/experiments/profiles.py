@@ -11,7 +11,7 @@ _REFERENCES = {
     "quick": ("sketch_g0_t5", "sketch_g1_t5", "sketch_g2_t5", "sketch_g3_t5", "line_1", "circle_0"),
     "full": NAMES,
 }
-_SEEDS = {"quick": (SEED,), "full": (SEED, 1, 2)}
+_SEEDS = {"quick": (SEED,), "full": (SEED, 1)}
 
 
 def benchmark_runs(profile: str, names: Any = None, seeds: Any = None) -> tuple[list[str], list[int]]:

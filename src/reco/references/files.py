@@ -92,11 +92,23 @@ def _parse(path: Path, numbers: Array, rows: list[str]) -> Array:
 def read_poses(path: Path) -> Trajectory:
     """The poses in `path`, timed from 0. Of rows with the same stamp, the first is kept."""
     numbers, rows = _rows(path)
-    table = _parse(path, numbers, rows)
+    return _tidied(_parse(path, numbers, rows), path.stem, f"{path}, line", numbers)
 
+
+def checked(poses: Trajectory) -> Trajectory:
+    """Poses that were built in Python, put through the same checks as a file's."""
+    count, name = np.size(poses.time), poses.name or "reference"
+    shapes = [np.shape(part) for part in (poses.time, poses.pos, poses.quat_xyzw)]
+    if count < 2 or shapes != [(count,), (count, 3), (count, 4)]:
+        raise RecoError(f"{name}: its arrays have the shapes {shapes}, not (n,), (n, 3) and (n, 4) with n > 1.")
+    table = np.column_stack([poses.time, poses.pos, poses.quat_xyzw]).astype(float)
+    return _tidied(table, name, f"{name}, row", np.arange(count))
+
+
+def _tidied(table: Array, name: str, place: str, numbers: Array) -> Trajectory:
     def refuse_first(faulty: Array, cause: str) -> None:
         if faulty.any():
-            _refuse(path, numbers[faulty.argmax()], cause)
+            raise RecoError(f"{place} {numbers[faulty.argmax()]}: {cause}")
 
     refuse_first(
         np.sum(~np.isfinite(table), axis=1) > 0,
@@ -118,7 +130,7 @@ def read_poses(path: Path) -> Trajectory:
     if hidden_motion.mean() > 0.25 or time[-1] == time[0]:
         refuse_first(step == 0, "many poses share their time stamps. Save the time with more digits.")
     kept = step > 0
-    return Trajectory(time[kept] - time[0], pos[kept], (quat / length)[kept], path.stem)
+    return Trajectory(time[kept] - time[0], pos[kept], (quat / length)[kept], name)
 
 
 def write_poses(path: Path, poses: Trajectory) -> None:
