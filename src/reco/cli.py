@@ -1,6 +1,7 @@
 """The command line. It parses arguments and prints; the work is in `reco.commands`."""
 
 import argparse
+import io
 import json
 import math
 import sys
@@ -161,6 +162,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no failure
     options = vars(_parser().parse_args(arguments))
     try:
         options.pop("function")(**options)

@@ -73,7 +73,10 @@ class Contact:
         if self.pose is None:
             return None
         surface = self.library.surfaces[self.pose["surface"][0]]
-        return pose_figure(self.library.scene, surface, self.pose, self.task.force, self.headline)
+        refined = (
+            "" if self.refined_objective is None else f" Drawn as refined, to {self.refined_objective:.3f}."
+        )
+        return pose_figure(self.library.scene, surface, self.pose, self.task.force, self.headline + refined)
 
     def _repr_html_(self) -> str:
         figure = self.figure()

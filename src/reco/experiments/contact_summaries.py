@@ -46,7 +46,7 @@ def selection_table(runs: pd.DataFrame) -> pd.DataFrame:
                 if method in _SAME_LIBRARY
                 else "",
                 "LPs a task": f"{part['lp_count'].mean():,.0f}",
-                "Time a task (s)": f"{part['select_s'].mean():.3g}",
+                "Time a task (s)": f"{part['select_s'].mean():.3f}",
             }
         for method, facts in paper[paper["mode"] == mode].iterrows():
             rows[f"{mode}: {METHOD_NAMES[str(method)]}, as published (another scene and J)"] = {

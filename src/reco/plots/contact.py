@@ -86,10 +86,10 @@ def pose_figure(
             tool[[across, 2]],
             arrowprops={"arrowstyle": "->", "color": RED, "linewidth": 2},
         )
-        axes.set(aspect="equal", xlabel=f"{'xy'[across]} (m)", xlim=limits, ylim=(0, max(tool[2] + 0.25, 1.0)))
+        axes.set(aspect="equal", xlabel=f"{'xy'[across]} (m)", xlim=limits, ylim=(0, max(tool[2] + 0.3, 1.1)))
     views[0].set(title="from the front", ylabel="z (m)")
     views[1].set_title("from the robot's right")
-    views[1].legend(loc="upper left")
+    views[1].legend(loc="upper center", ncols=2)
     figure.suptitle(title)
     return stamp(figure, "Rigid-body model, not hardware")
 
