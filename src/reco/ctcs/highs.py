@@ -30,11 +30,17 @@ class HighsSolver:
         self._columns, self._lower = columns, lp["lower"][:columns].copy()
 
     def is_feasible(self) -> bool:
-        self._highs.run()
-        status = self._highs.getModelStatus()
-        if status not in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
-            raise SolverFailure(f"HiGHS ended with {status}.")
-        return status == highspy.HighsModelStatus.kOptimal
+        for retrying in (False, True):
+            self._highs.run()
+            status = self._highs.getModelStatus()
+            if retrying:
+                self._highs.setOptionValue("presolve", "off")
+            if status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
+                return status == highspy.HighsModelStatus.kOptimal
+            # Rarely, a warm start ends undecided. Its default method, from scratch, is surer.
+            self._highs.clearSolver()
+            self._highs.setOptionValue("presolve", "on")
+        raise SolverFailure(f"HiGHS ended with {status}.")
 
     def maximum(self, column: int, sign: float) -> float | None:
         """Of `sign * column`, or None if the program is infeasible."""
