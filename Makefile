@@ -35,5 +35,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) ".[train,dev]"
+	$(INSTALL) ".[train,bags,onnx,dev]"
 	@touch $@ .venv/.base

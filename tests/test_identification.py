@@ -8,9 +8,10 @@ from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
 from reco import RecoError
+from reco.experiments.tracking import ControllerSpec
 from reco.identification.excitation import KINDS, command_signal
-from reco.identification.fit import STATE_COLUMNS, Forecasts, fit
-from reco.identification.model import ResponseModel, base_rates
+from reco.identification.fit import Forecasts, fit
+from reco.identification.model import STATE_COLUMNS, ResponseModel, base_rates
 from reco.policy.commands import CHANNELS
 from reco.robot.loop import columns
 
@@ -55,16 +56,19 @@ def test_the_angle_rates_give_the_body_yaw_rate(rng):
     assert_allclose(rates[:2], Rotation.from_euler("z", state[3]).apply([*state[6:8], 0])[:2])
 
 
-def test_the_fit_recovers_known_parameters_from_noisy_runs(rng):
+def test_the_fit_recovers_known_parameters_from_noisy_runs(rng, spec):
     runs = []
     for kind in KINDS * 3:
-        signal, start = command_signal(kind, 12, rng), np.r_[0, 0, 0.3, np.zeros(6), rng.uniform(0, 6)]
+        signal, start = (
+            command_signal(kind, 12, rng, spec.policy.interface),
+            np.r_[0, 0, 0.3, np.zeros(6), rng.uniform(0, 6)],
+        )
         states = np.r_[[start], TRUE.predict(start, np.repeat(signal, 4, axis=0), 0.005)[3:-4:4]]
         states += rng.standard_normal(states.shape) * np.r_[[2e-4] * 6, [3e-3] * 3, 0]
         runs.append(
             pd.DataFrame(np.c_[states, signal], columns=[*STATE_COLUMNS, *columns("command", CHANNELS)])
         )
-    fitted = fit(Forecasts.cut(runs), 2.75)
+    fitted = fit(Forecasts.cut(runs), spec.policy.interface)
     assert_allclose(fitted.gain, TRUE.gain, rtol=0.01)
     assert_allclose(fitted.tau, TRUE.tau, rtol=0.05)
     assert fitted.height == pytest.approx(0.31, abs=2e-4)
@@ -75,11 +79,11 @@ def test_the_fit_recovers_known_parameters_from_noisy_runs(rng):
 def test_a_model_file_names_its_policy(spec, tmp_path):
     path = tmp_path / "model.json"
     replace(TRUE, policy=spec.policy.digest).save(path)
-    assert_allclose(ResponseModel.load(path, spec.policy).coefficients(), TRUE.coefficients(), rtol=0)
+    assert_allclose(ResponseModel.load(path).coefficients(), TRUE.coefficients(), rtol=0)
     for broken, message in (
         (replace(TRUE, policy="abc"), "fitted to policy abc"),
         (replace(TRUE, tau=-TRUE.tau), "damaged"),
     ):
         broken.save(path)
         with pytest.raises(RecoError, match=message):
-            ResponseModel.load(path, spec.policy)
+            ControllerSpec.load(model=path)

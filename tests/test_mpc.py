@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from reco.experiments import tracking
+from reco.experiments import placing, tracking
 from reco.mpc import compiled, sqp
 from reco.mpc.ground import GroundEstimate
 from reco.mpc.kinematics import Kinematics
 from reco.mpc.planner import Planner
-from reco.mpc.problem import NODES, STEP, Problem
+from reco.mpc.problem import NODES, STEP, Problem, parameters
 from reco.mpc.weights import Weights
 from reco.policy.walker import Walker
 from reco.robot.arm_servo import ArmServo
@@ -28,8 +28,8 @@ def problem():
     return Problem()
 
 
-def parameters(spec, weights):
-    return np.r_[FLAT, spec.model.coefficients(), weights.vector()]
+def given_by(spec, weights=None):
+    return parameters(spec.model, spec.policy.interface, weights or Weights())
 
 
 def targets(count, pos=(0.6, 0.15, 0.6), rotvec=(0.3, 0.2, 0.3)):
@@ -67,13 +67,13 @@ def test_the_pose_cost_is_equation_11(problem, spec, rng):
         (*v, w), (*v_r, w_r) = rotation.as_quat(), target[3:7]
         residual = w * np.array(v_r) - w_r * np.array(v) + np.cross(v, v_r)
         expected = 1.5 * np.sum((pos - target[:3]) ** 2) + 2.5 * residual @ residual
-        assert float(problem.terminal(state, target, parameters(spec, weights))[0]) == pytest.approx(expected)
+        assert float(problem.terminal(state, target, given_by(spec, weights))[0]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("target", [((0.6, 0.15, 0.6), (0.3, 0.2, 0.3)), ((0.9, -0.3, 0.3), (2.2, 0.0, 0.0))])
 def test_the_optimum_is_ipopts(problem, spec, target):
     """The second target presses the wrist and the commands against their soft limits."""
-    given, wanted, advance = parameters(spec, Weights()), targets(NODES, *target).T, problem.advance(STEP)
+    given, wanted, advance = given_by(spec), targets(NODES, *target).T, problem.advance(STEP)
     guess = np.tile(START, (NODES, 1)).T
     guess[9] = 2 * np.pi * spec.model.gait_hz * STEP * np.arange(NODES)
     opti = ca.Opti()
@@ -87,7 +87,7 @@ def test_the_optimum_is_ipopts(problem, spec, target):
 
     improve, ours = sqp.iteration(problem), (guess, np.zeros((11, NODES - 1)))
     for _ in range(300):
-        *ours, merit = improve(*ours, wanted, given)
+        *ours, merit, _ = improve(*ours, wanted, given)
     # The damping makes the last of the approach slow while the error is large, but leaves the optimum in place.
     assert float(merit) == pytest.approx(solution.value(opti.f), rel=5e-3)
     assert_allclose(np.array(ours[1])[:, 0], solution.value(u)[:, 0], atol=0.05)
@@ -96,12 +96,36 @@ def test_the_optimum_is_ipopts(problem, spec, target):
     )
 
 
+def test_an_update_stops_early_only_when_its_quadratic_model_was_right(problem, spec):
+    improve, given, wanted = sqp.iteration(problem), given_by(spec), targets(NODES).T
+    plan = np.tile(START, (NODES, 1)).T, np.zeros((11, NODES - 1))
+    plan[0][9] = 2 * np.pi * spec.model.gait_hz * STEP * np.arange(NODES)
+    merits, surprises = [], []
+    for _ in range(30):
+        *plan, merit, surprise = improve(*plan, wanted, given)
+        merits.append(float(merit))
+        surprises.append(float(surprise))
+    stop = np.argmax(np.array(surprises) < sqp.TOLERANCE)
+    assert stop >= sqp.ITERATIONS - 1 and surprises[-1] < 1e-4
+    assert merits[stop] == pytest.approx(merits[-1], rel=2 * sqp.TOLERANCE)
+
+
+def test_without_identification_the_plan_meets_its_commands_at_once(spec):
+    planner = Planner(parameters(None, spec.policy.interface, Weights()))
+    for _ in range(20):
+        planner.update(START, targets(sqp.PREVIEW, (0.9, 0.2, 0.5)), FLAT)
+    response = planner.states[1:, [6, 7, 8, 2, 4]] - (0, 0, 0, 0.3, 0)
+    assert np.abs(planner.inputs[:, 0]).max() > 0.3
+    assert_allclose(response, planner.inputs[:, :5], atol=2e-3)
+    assert_allclose(planner.states[0, :9], START[:9])  # the measurement is believed
+
+
 def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, monkeypatch, capsys):
-    fast = Planner(spec.model, Weights())
+    fast = Planner(given_by(spec))
     monkeypatch.setenv("CC", str(tmp_path / "no-such-compiler"))
     monkeypatch.setenv("RECO_CACHE", str(tmp_path))
     monkeypatch.setattr("reco.mpc.planner.load_update", compiled.load_update.__wrapped__)
-    slow = Planner(spec.model, Weights())
+    slow = Planner(given_by(spec))
     assert fast.compiled and not slow.compiled and "interpreted" in capsys.readouterr().err
     for planner in (fast, slow):
         planner.update(START, targets(sqp.PREVIEW), FLAT)
@@ -110,7 +134,7 @@ def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, mon
 
 
 def test_the_measurement_is_carried_forward_over_the_delay(spec):
-    planner, moving = Planner(spec.model, Weights()), START + np.eye(16)[6] * 0.5
+    planner, moving = Planner(given_by(spec)), START + np.eye(16)[6] * 0.5
     planner.update(moving, targets(sqp.PREVIEW), FLAT)
     assert_allclose(
         planner.states[0, :10], spec.model.predict(moving[:10], np.zeros((1, 5)), 0.01)[0], atol=1e-12
@@ -118,7 +142,7 @@ def test_the_measurement_is_carried_forward_over_the_delay(spec):
 
 
 def test_a_target_far_out_of_reach_gives_a_steady_plan(spec):
-    planner, state, firsts = Planner(spec.model, Weights()), START, []
+    planner, state, firsts = Planner(given_by(spec)), START, []
     for _ in range(400):
         planner.update(state, targets(sqp.PREVIEW, (0.4, 0, 1.6)), FLAT)
         state = planner.states[0].copy()  # a robot that is exactly the model
@@ -128,7 +152,7 @@ def test_a_target_far_out_of_reach_gives_a_steady_plan(spec):
 
 
 def test_failed_updates_follow_the_last_plan_then_give_up_and_recover(spec):
-    planner, good = Planner(spec.model, Weights()), targets(sqp.PREVIEW)
+    planner, good = Planner(given_by(spec)), targets(sqp.PREVIEW)
     planner.update(START, good, FLAT)
     plan = planner.inputs.copy()
     planner.update(START, good * np.nan, FLAT)
@@ -149,7 +173,7 @@ def test_a_robot_without_a_plan_stands_and_does_not_succeed(spec, stroll, monkey
 
     monkeypatch.setattr(Planner, "update", failing)
     terrain = Terrain.rolling(100)
-    run = tracking.simulate(spec, tracking.anchor(stroll, terrain), terrain)
+    run = tracking.simulate(spec, placing.anchor(stroll, terrain), terrain)
     assert run.scores["failed_solves"] > 300 and not run.scores["fell"] and not run.scores["success"]
     assert run.log.samples["phase"].tail(50).nunique() == 1
     assert run.log.samples["base_vx"].tail(25).abs().max() < 0.05

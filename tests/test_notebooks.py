@@ -4,11 +4,13 @@ import ast
 import re
 
 import nbformat
+import pandas as pd
 import pytest
 
 import reco
 from reco.commands.reproduce import NOTEBOOK_DIR
 from reco.experiments.results import Results
+from reco.experiments.studies import Study
 from reco.plots.catalogue import EXHIBITS
 from reco.storage import PACKAGE_DIR, ROOT
 
@@ -38,9 +40,9 @@ def test_notebooks_are_clean_read_their_parameters_and_are_tested(path):
 
 
 def test_tour(execute):
-    trace, provenance = execute("tour", length=1.0).load("tour")
-    assert trace["tool_x"].iloc[-1] - trace["tool_x"].iloc[0] == pytest.approx(1.0, abs=0.03)
-    assert provenance["scores"]["success"] and "custom length" in provenance["label"]
+    trace, provenance = execute("tour", length=0.6, options={"speed": 1.5}).load("tour")
+    assert trace["tool_x"].max() == pytest.approx(1.1, abs=0.03) and provenance["scores"]["duration_s"] < 10
+    assert provenance["scores"]["success"] and "custom options, length" in provenance["label"]
 
 
 def test_train(execute):
@@ -65,6 +67,44 @@ def test_benchmark(execute):
 def test_example_run(execute):
     scores = execute("example_run", reference="sketch_g0_t5", push=True).load("example_run")[1]["scores"]
     assert scores["reference"] == "sketch_g0_t5" and scores["success"] and scores["position_rmse_m"] < 0.03
+
+
+def test_ablation(execute):
+    runs, provenance = execute("ablation", references="sketch_g1_t5").load("ablation")
+    errors = runs.pivot_table("position_rmse_m", "policy", "identified")
+    assert len(runs) == 8 and runs["success"].all() and len(provenance["policies"]) == 2
+    assert errors.loc["shaped", True] < errors.loc["shaped", False] < 0.03
+
+
+def test_prediction(execute):
+    errors, _ = execute("prediction", runs=3).load("prediction")
+    assert len(errors) == 2 * 3 * 9 and errors["gain"].between(0.6, 1.2).all()
+    assert errors.groupby("policy")["normalised_mse"].mean().between(0.005, 0.5).all()
+
+
+def test_repeatability(execute):
+    runs, _ = execute("repeatability").load("repeatability")
+    residuals = runs.pivot_table("vx_residual", "policy", "arm")
+    assert len(runs) == 12 and (residuals["moving"] > residuals["held"]).all()
+    assert (runs["mean_vx"] - runs["speed"]).abs().max() < 0.1
+
+
+def test_gait_periodic(execute):
+    results = execute("gait_periodic", references="sketch_g1_t5", runs=3)
+    steady = results.load("ripple_prediction")[0].query("motion == 'steady' and policy == 'shaped'")
+    errors = steady.groupby("term")["height_mse"].mean()
+    assert errors["with"] < errors["without"] < errors["shifted"]
+    assert results.load("ripple_closed_loop")[0]["vertical_band_rms_m"].nunique() == 4
+
+
+def test_scorecard(execute):
+    claims, committed = execute("scorecard").load("scorecard")[0], COMMITTED.load("scorecard")[0]
+    pd.testing.assert_frame_equal(claims, committed, rtol=1e-4)
+    assert claims["ours"].notna().equals(claims["notebook"].notna())
+    assert set(claims["notebook"].dropna()) <= {path.stem for path in NOTEBOOKS}
+    assert (ROOT / "figures/scorecard_headlines.md").read_text("utf-8") in (ROOT / "README.md").read_text(
+        "utf-8"
+    )
 
 
 def test_selection(execute):
@@ -94,13 +134,15 @@ def test_speedup(execute):
 
 def test_committed_tables_are_what_the_committed_results_give(tmp_path):
     assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys()
-    for table in tmp_path.glob("*.md"):
+    for table in (*tmp_path.glob("*.md"), *tmp_path.glob("*.tex")):
         assert table.read_text("utf-8") == (ROOT / "figures" / table.name).read_text("utf-8")
 
 
 def test_committed_results_come_from_the_shipped_policy(spec):
     for name in ("benchmark", "example_run", "tour"):
         assert spec.digests().items() <= COMMITTED.load(name)[1].items()
+    for name in ("ablation", "prediction", "repeatability", "ripple_prediction", "ripple_closed_loop"):
+        assert COMMITTED.load(name)[1]["policies"] == Study("full").digests()["policies"]
     assert (
         COMMITTED.load("training")[1]["policy"]
         == COMMITTED.load("response_model")[1]["policy"]

@@ -8,7 +8,8 @@ from scipy.integrate import solve_ivp
 
 from reco import RecoError
 from reco.policy import commands
-from reco.policy.network import Policy, policy_path
+from reco.policy.loading import policy_path
+from reco.policy.network import Policy
 from reco.policy.observation import Observer
 from reco.policy.walker import Walker
 from reco.robot.arm_servo import ArmServo

@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 
-from reco import RecoError
+from reco import Motion, RecoError
 from reco.references import benchmark
-from reco.references.checks import check_gaps, check_reach
-from reco.references.files import read_poses, write_poses
 from reco.references.trajectory import Trajectory, angle_between
-
-ROWS = ["10.0 0.1 0.2 0.5 0 0 0 1", "10.5 0.2 0.2 0.5 0 0 0.6 0.8", "11.0 0.3 0.2 0.6 0 0 0.8 0.6"]
-CLEAN = "\n".join(ROWS) + "\n"
 
 
 @pytest.mark.parametrize("seed", [0, 11])
@@ -55,81 +50,48 @@ def test_anchoring_keeps_heights_and_world_frame_turns(rng):
     assert (turn.inv() * original).magnitude().max() < 1e-9
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN.replace(" ", ","),
-        CLEAN.replace(" ", ", "),
-        CLEAN.replace(" ", "\t"),
-        CLEAN.replace(" ", "   ").replace("\n", "  \r\n\r\n"),
-        CLEAN.replace(" ", ";").replace(".", ","),
-        CLEAN.replace(" ", ",").replace("\n", ",,\n") + ",,,,,,,\n",
-        "\ufeff" + CLEAN,
-        "# timestamp tx ty tz qx qy qz qw\n" + CLEAN,
-        "Run 3, 2 January\n\ntime,x,y,z,qx,qy,qz,qw\n" + CLEAN.replace(" ", ","),
-        "\n".join(",".join(f'"{cell}"' for cell in row.split()) for row in ROWS),
-        "\n".join([ROWS[0], *ROWS]),
-        CLEAN.replace("0.6 0.8", "-6e-1 -8E-01"),
-    ],
-)
-def test_files_as_people_save_them_read_the_same(tmp_path, text):
-    (tmp_path / "poses.txt").write_bytes(text.encode())
-    poses = read_poses(tmp_path / "poses.txt")
-    assert_allclose(poses.time, [0, 0.5, 1])
-    assert_allclose(poses.pos, [[0.1, 0.2, 0.5], [0.2, 0.2, 0.5], [0.3, 0.2, 0.6]])
-    assert_allclose(np.abs(poses.quat_xyzw), [[0, 0, 0, 1], [0, 0, 0.6, 0.8], [0, 0, 0.8, 0.6]])
+def test_interpolation_matches_scipy_and_holds_the_ends(rng):
+    time, rotations = np.cumsum(rng.uniform(0.1, 1, 20)), Rotation.from_quat(rng.standard_normal((20, 4)))
+    poses, wanted = Trajectory(time, rng.random((20, 3)), rotations.as_quat()), rng.uniform(-1, 14, 200)
+    held = wanted.clip(time[0], time[-1])
+    assert (poses.at(wanted).rotation.inv() * Slerp(time, rotations)(held)).magnitude().max() < 1e-12
+    assert_allclose(poses.at(wanted).pos[:, 1], np.interp(wanted, time, poses.pos[:, 1]))
+
+
+def test_a_built_motion_is_its_pieces_joined_smoothly():
+    start = Motion.start((0.5, 0, 0.6), speed=0.3)
+    line = start.line((1.5, 0, 0.6), rpy_deg=(0, 30, 0))
+    circle = line.circle((1.5, 0.2, 0.6), turns=-1.5)
+    door = circle.hold(0.5).door((1.5, 1.2, 0), 90)
+    whole = door.waypoints([(2.5, 1.2, 0.8), (2.5, 1.2, 0.8), (2.0, 1.6, 0.5)], speed=0.15).poses
+
+    def piece(before, after):
+        return slice(len(before.poses.time), len(after.poses.time))
+
+    assert_allclose(whole.pos[piece(start, line), 1:] - (0, 0.6), 0, atol=1e-12)
+    assert_allclose(np.linalg.norm(whole.pos[piece(line, circle)] - (1.5, 0.2, 0.6), axis=1), 0.2, atol=1e-6)
+    assert whole.pos[piece(line, circle)][50, 0] < 1.5  # clockwise
+    assert_allclose(circle.poses.pos[-1], (1.5, 0.4, 0.6), atol=1e-9)
+    assert_allclose(door.poses.pos[-1], (2.3, 1.2, 0.6), atol=1e-9)
+    assert_allclose(door.poses.rotation[-1].as_euler("xyz", degrees=True), (0, 30, 90), atol=1e-6)
+    assert np.linalg.norm(whole.pos - (2.5, 1.2, 0.8), axis=1).min() < 2e-3
+    assert_allclose(whole.pos[-1], (2.0, 1.6, 0.5))
+    speed = np.diff(whole.arc_length) / np.diff(whole.time)
+    assert speed.max() == pytest.approx(0.3, rel=0.01) and speed[len(door.poses.time) :].max() < 0.151
+    assert np.abs(np.diff(speed)).max() / 0.01 < 0.45 and max(speed[0], speed[-1]) < 1e-3
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("build", "message"),
     [
-        ("", "0 poses"),
-        (ROWS[0], "1 poses"),
-        ("\n# note\n" + CLEAN + "12 1 2 3", "line 6: 4 columns"),
-        (CLEAN.replace("0.3", "far"), "line 3: x is 'far'"),
-        (CLEAN.replace("10.0", "noon"), "line 1: time is 'noon'"),
-        (CLEAN.replace(" ", ",").replace("0.3", ""), "line 3: x is ''"),
-        (CLEAN.replace("0.3", "nan"), "line 3: a value is not finite"),
-        (CLEAN.replace("11.0", "10.2"), "line 3: time runs backwards"),
-        (CLEAN.replace("0.6 0.8", "0 0"), "line 2: .* no unit quaternion"),
-        (CLEAN.replace("10.5", "10.0").replace("11.0", "10.0"), "line 2: .* more digits"),
-        ("# t x y z qw qx qy qz\n" + CLEAN, "line 1: .* another order"),
-        ("x y z t qx qy qz qw\n" + CLEAN, "line 1: .* another order"),
-        ("t x[mm] y[mm] z[mm] qx qy qz qw\n" + CLEAN, "line 1: a column is in mm"),
-        ("".join(f"15205307170000000{row}\n" for row in ROWS), "line 1: .* too large to be in seconds"),
+        (lambda motion: motion.line((1, 0)), "3 finite numbers"),
+        (lambda motion: motion.line((1, 0, 1), speed=0), "speed is 0"),
+        (lambda motion: motion.line((1e6, 0, 1)), "the limit"),
+        (lambda motion: motion.circle((1, 0, 1), normal=(0, 0, 0)), "axis"),
+        (lambda motion: motion.waypoints([(1, 0, 1)], []), "one orientation for each"),
+        (lambda motion: motion.hold("long"), "seconds is 'long'"),
     ],
 )
-def test_a_malformed_file_gets_its_name_line_and_cause(tmp_path, text, message):
-    (tmp_path / "bad.txt").write_text(text)
-    with pytest.raises(RecoError, match=rf"bad\.txt.*{message}"):
-        read_poses(tmp_path / "bad.txt")
-
-
-def test_written_poses_read_back(tmp_path, stroll):
-    write_poses(tmp_path / "a.tum", stroll)
-    assert_allclose(read_poses(tmp_path / "a.tum").quat_xyzw, stroll.quat_xyzw, atol=1e-8)
-
-
-def test_gaps_are_reported_or_refused(stroll):
-    def without(count):
-        kept = np.r_[:10, 10 + count : 61]
-        return Trajectory(stroll.time[kept], stroll.pos[kept], stroll.quat_xyzw[kept])
-
-    assert check_gaps(stroll) == []
-    assert "0.35 s at 0.45 s" in check_gaps(without(6))[0]
-    with pytest.raises(RecoError, match=r"window is 1\.50 to 3\.00 s"):
-        check_gaps(without(20))
-
-
-@pytest.mark.parametrize(
-    ("scale", "lift", "seconds", "message"),
-    [
-        (1, 1, 1, "--offset 0 0 -1.00"),
-        (1000, 0, 1, "metres"),
-        (1, 0, 0.01, "--speed"),
-        (1, 0, 1e4, "in seconds"),
-    ],
-)
-def test_hopeless_references_are_refused(stroll, scale, lift, seconds, message):
+def test_a_bad_piece_is_refused(build, message):
     with pytest.raises(RecoError, match=message):
-        check_reach(Trajectory(seconds * stroll.time, scale * stroll.pos + (0, 0, lift), stroll.quat_xyzw), 7.5)
+        build(Motion.start())

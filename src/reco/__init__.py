@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from reco.commands.reproduce import reproduce
     from reco.commands.track import track
     from reco.commands.train import train
+    from reco.references.build import Motion
 
-__all__ = ["RecoError", "contact", "figures", "identify", "reproduce", "track", "train"]
+__all__ = ["Motion", "RecoError", "contact", "figures", "identify", "reproduce", "track", "train"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `reco --help` does not wait for MuJoCo and SciPy.
     if name in __all__:
-        return getattr(import_module(f"reco.commands.{name}"), name)
+        return getattr(
+            import_module("reco.references.build" if name == "Motion" else f"reco.commands.{name}"), name
+        )
     raise AttributeError(f"module 'reco' has no attribute {name!r}")

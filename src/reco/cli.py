@@ -36,8 +36,12 @@ def _track(files: list[str], as_json: bool = False, out: str = "out/track", **op
         raise RecoError(
             f"{' and '.join(clashing)} would share an output folder. Rename one, or use --out for each."
         )
+    if len(videos := [tracking.video for tracking in prepared if tracking.video]) > len(set(videos)):
+        raise RecoError(f"{videos[0]} cannot hold several runs. Use `--video mp4` or `--video gif`.")
+    no_video = None
     for tracking in prepared:
-        scores = tracking.run().scores
+        tracked = tracking.run()
+        scores = tracked.scores
         if as_json:
             missing = [key for key, value in scores.items() if isinstance(value, float) and math.isnan(value)]
             print(json.dumps({key: None if key in missing else scores[key] for key in _JSON_KEYS}), flush=True)
@@ -48,6 +52,13 @@ def _track(files: list[str], as_json: bool = False, out: str = "out/track", **op
                 f"{scores['orientation_rmse_deg']:.1f} deg RMSE, {scores['progress']:.0%} of the path "
                 f"(simulation). MPC median {scores['solve_ms_median']:.2f} ms. Files: {tracking.folder}"
             )
+        if tracking.video and not no_video:
+            try:
+                print(f"Video: {tracked.video(tracking.video)}", file=sys.stderr)
+            except RecoError as error:
+                no_video = error
+    if no_video:
+        raise no_video
 
 
 def _contact(as_json: bool = False, out: str = "out/contact", **options: Any) -> None:
@@ -77,7 +88,7 @@ def _train(**options: Any) -> None:
 
 
 def _identify(**options: Any) -> None:
-    print(reco.identify(**options).model.table().to_string(na_rep="", float_format="{:.4f}".format))
+    print(reco.identify(**options))
 
 
 def _figures(**options: Any) -> None:
@@ -115,15 +126,38 @@ def _parser() -> argparse.ArgumentParser:
     add("--results", metavar="DIR", help="default: data/results")
     add("--out", metavar="DIR", help="default: figures")
 
-    add = command(_track, "follow pose files with the columns: time x y z qx qy qz qw")
+    add = command(_track, "follow recorded poses: TUM, EuRoC, named CSV, OptiTrack, Vicon, KITTI or ROS bags")
     add("files", nargs="+", metavar="FILE")
     add("--controller", metavar="NAME", help="default: reco")
-    add("--policy", metavar="FILE", help="a policy that you trained and identified")
+    add("--policy", metavar="FILE", help="your own walking policy, .npz or .onnx, once identified")
+    add("--model", metavar="FILE", help="its response model (default: the one beside it)")
     add("--terrain", choices=("rolling", "flat"), help="default: rolling")
     add("--seed", type=int, metavar="N", help="of the terrain (default: 0)")
     add("--push", action="store_true", help="push the trunk with 80 N from 0.1 to 0.2 s")
-    add("--offset", type=float, nargs=3, metavar=("X", "Y", "Z"), help="metres to move the anchored path by")
+    add("--offset", type=float, nargs=3, metavar=("X", "Y", "Z"), help="metres to move the path by")
     add("--speed", type=float, metavar="F", help="0.5 is half as fast")
+    add("--window", type=float, nargs=2, metavar=("START", "END"), help="seconds from the first stamp to keep")
+    add("--frame", choices=("anchored", "file"), help="start at the tool (default), or keep the file's frame")
+    add(
+        "--tool-rotation",
+        type=float,
+        nargs=3,
+        metavar=("ROLL", "PITCH", "YAW"),
+        help="degrees to turn the tool by",
+    )
+    add("--rotation", metavar="FORM", help="if the file does not say: xyzw, wxyz, rpy, rpy-deg, rotvec or none")
+    add("--unit", help="of positions, if the file does not say: m (default), cm, mm, in or ft")
+    add("--time-unit", metavar="UNIT", help="if the file does not say: s, ms, us or ns")
+    add("--up", metavar="AXIS", help="z (default), y, or as --up=-y for a camera's axes and --up=-z for NED")
+    add("--rate", type=float, metavar="HZ", help="time the rows by frame, for a file with no times")
+    add("--body", "--topic", metavar="NAME", help="the rigid body or bag topic, if there are several")
+    add(
+        "--video",
+        nargs="?",
+        const="mp4",
+        metavar="FILE",
+        help="mp4 (default), gif, or a file that ends in either",
+    )
     add("--out", metavar="DIR", help="default: out/track")
     add("--json", dest="as_json", action="store_true", help="print one JSON object for each file")
 
@@ -134,8 +168,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", type=int, metavar="N", help="default: all cores")
     add("--out", metavar="DIR", help="default: out/train")
 
-    add = command(_identify, "fit a policy's response model")
-    add("policy", metavar="POLICY", help="a policy file, or a shipped policy's name")
+    add = command(_identify, "fit a policy's response model, and say how predictable it is")
+    add("policy", metavar="POLICY", help="a policy file (.npz or .onnx), or a shipped policy's name")
     add("--runs", type=int, metavar="N", help="runs of 20 s to fit to (default: 54)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--workers", type=int, metavar="N", help="default: all cores")

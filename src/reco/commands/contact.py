@@ -1,9 +1,10 @@
 """`reco contact`: choose the support for one load."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,13 +12,16 @@ from matplotlib.figure import Figure
 from reco.arrays import Array
 from reco.ctcs import refinement
 from reco.ctcs.diagnosis import binding_limit, largest_load
-from reco.ctcs.library import CANDIDATES, Library, library_for
+from reco.ctcs.library import CANDIDATES, Library, collision_model, configurations, library_for
 from reco.ctcs.scene import Scene
 from reco.ctcs.selection import METHODS, Selection, fixed_candidate, select
 from reco.ctcs.task import Task
 from reco.errors import require_choice
 from reco.plots import style
 from reco.plots.contact import pose_figure
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Contact:
     limit: str | None
     largest_force: float | None = None
     refined_objective: float | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # with which to ask about another load
 
     @property
     def headline(self) -> str:
@@ -77,6 +82,20 @@ class Contact:
             "" if self.refined_objective is None else f" Drawn as refined, to {self.refined_objective:.3f}."
         )
         return pose_figure(self.library.scene, surface, self.pose, self.task.force, self.headline + refined)
+
+    def explore(self) -> "Widget":
+        """The pose in 3D and its capabilities, following sliders for the force, for JupyterLab."""
+        from reco.plots.interactive import Stance, support_view
+
+        def stance(task: Task) -> Stance:
+            answer = self if task == self.task else contact(task.force, task.mode, **self.options)
+            if answer.pose is None:
+                return Stance(str(answer))
+            surface = answer.library.surfaces[answer.pose["surface"][0]]
+            model, touch = collision_model(answer.library.scene, surface), answer.pose["contact_pos"][0]
+            return Stance(str(answer), model, configurations(answer.pose)[0], touch if surface else None)
+
+        return support_view(stance, self.task, np.array(self.library.scene.target))
 
     def _repr_html_(self) -> str:
         figure = self.figure()
@@ -126,7 +145,8 @@ def contact(
     scene = scene if isinstance(scene, Scene) else Scene.load(scene) if scene else Scene()
     library = library_for(scene, candidates, seed, method != "ground")
     ground = select(library_for(scene, candidates, seed, False), task, "ground")
-    answer = _answer(library, task, method, ground, refine)
+    options = {"method": method, "scene": scene, "candidates": candidates, "seed": seed, "refine": refine}
+    answer = replace(_answer(library, task, method, ground, refine), options=options)
     if out:
         path = Path(out) / "contact.png"
         if figure := answer.figure():

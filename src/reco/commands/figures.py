@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reco.errors import RecoError
-from reco.experiments.results import Results
+from reco.experiments.results import SHIPPED, Results
 from reco.plots.catalogue import EXHIBITS, Exhibits, draw
 from reco.storage import IS_CHECKOUT, ROOT
 
@@ -13,7 +13,7 @@ def figures(results: str | Path | None = None, out: str | Path | None = None) ->
 
     By default that is data/results, drawn into figures/. Other results are drawn into `figures` beside them.
     """
-    folder = Path(results or ROOT / "data" / "results")
+    folder = Path(results or SHIPPED.folder)
     stored = Results(folder)
     names = [name for name, exhibit in EXHIBITS.items() if exhibit.result in stored]
     if not names:

@@ -54,7 +54,8 @@ def _select(names: Sequence[str]) -> list[Path]:
     for name in names:
         require_choice("NAME", name, choices)
     chosen = [path for name in names for path in choices[name]]
-    return list(dict.fromkeys(chosen)) or [path for path in notebooks if path.stem not in _NEED_EXTRAS]
+    chosen = list(dict.fromkeys(chosen)) or [path for path in notebooks if path.stem not in _NEED_EXTRAS]
+    return sorted(chosen, key=lambda path: path.stem == "scorecard")  # it reads the others' results
 
 
 def _parameter_names(notebook: Path) -> set[str]:
@@ -82,6 +83,7 @@ def _execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> N
                 progress_bar=False,
                 stderr_file=sys.stderr,
                 km=kernel,
+                store_widget_state=False,  # megabytes of script, for views that need a live kernel
             )
         except papermill.PapermillExecutionError as error:
             cause = (

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import loky
@@ -10,7 +9,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
-from reco.errors import RecoError, require_choice, require_count
+from reco.errors import RecoError, require_choice, require_count, require_extra
 from reco.plots import style
 from reco.plots.training import training_figure
 from reco.policy.network import Policy
@@ -41,10 +40,9 @@ def train(
     require_count("seed", seed)
     require_count("samples", samples, least=1)
     require_count("threads", threads)
-    if not (find_spec("torch") and find_spec("rsl_rl")):
-        raise RecoError('Training needs torch and rsl-rl-lib. In the repository, run: pip install ".[train]"')
     # Left spinning for their default time, torch's idle threads take the cores from the physics.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    require_extra("rsl_rl", "train", "Training")
     from reco.training.learner import Learner
 
     path = Path(out) / (f"{name}-seed{seed}.npz" if seed else f"{name}.npz")

@@ -1,20 +1,27 @@
 """The tracking benchmark: every reference, nominal and pushed (docs/benchmark.md)."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.signal import butter, sosfiltfilt
 
+from reco.arrays import Array
 from reco.experiments import tracking
 from reco.experiments.jobs import run_jobs
+from reco.experiments.placing import anchor
+from reco.experiments.scoring import rms
 from reco.experiments.tracking import ControllerSpec, Run
 from reco.references.benchmark import NAMES, generate
-from reco.references.checks import HIGHEST_REACH
+from reco.references.trajectory import HIGHEST_REACH
+from reco.robot.loop import LOG_PERIOD
 from reco.robot.terrain import Terrain
 
 SEED = 0  # of the references and the terrain. Nothing is tuned on seeds below 100.
-SOURCES = (*tracking.SOURCES, "references/benchmark.py", "references/checks.py", "experiments/benchmark.py")
+SOURCES = (*tracking.SOURCES, "references/benchmark.py", "experiments/placing.py", "experiments/benchmark.py")
 
 
 def family(name: str) -> str:
@@ -25,31 +32,53 @@ def family(name: str) -> str:
 
 def run_reference(spec: ControllerSpec, name: str, seed: int = SEED, push: bool = False) -> Run:
     terrain = Terrain.rolling(seed)
-    return tracking.simulate(spec, tracking.anchor(generate(name, seed), terrain), terrain, push)
+    return tracking.simulate(spec, anchor(generate(name, seed), terrain), terrain, push)
 
 
 def benchmark_run(spec: ControllerSpec, name: str, seed: int, push: bool) -> dict[str, Any]:
     run = run_reference(spec, name, seed, push)
-    too_high = np.maximum(run.reference.at(run.errors["time"].to_numpy()).pos[:, 2] - HIGHEST_REACH, 0.0)
+    wanted = run.reference.at(run.errors["time"].to_numpy()).pos[:, 2]
     facts = {"seed": seed, "push": push, "family": family(name), "arc_length_m": run.reference.arc_length[-1]}
-    return run.scores | facts | {"above_reach_rms_m": np.sqrt(np.mean(too_high**2))}
+    return (
+        run.scores
+        | facts
+        | {
+            "above_reach_rms_m": rms(np.maximum(wanted - HIGHEST_REACH, 0.0)),
+            "vertical_band_rms_m": trot_band_rms(run.log.scored["tool_z"].to_numpy() - wanted),
+        }
+    )
+
+
+def trot_band_rms(error: Array) -> float:
+    """The RMS of a 50 Hz signal between 1.5 and 8 Hz, where the trot shakes the tool."""
+    band = butter(4, (1.5, 8.0), "bandpass", fs=1 / LOG_PERIOD, output="sos")
+    return rms(sosfiltfilt(band, error)) if len(error) > 1 / LOG_PERIOD else np.nan
+
+
+def jobs(
+    spec: ControllerSpec, names: Sequence[str], seeds: Sequence[int], pushes: Sequence[bool] = (False, True)
+) -> list[dict[str, Any]]:
+    # Longest first, so that no core is left with a long run at the end.
+    cases = sorted(product(names, seeds), key=lambda case: -_duration(*case))
+    return [{"spec": spec, "name": name, "seed": seed, "push": push} for name, seed in cases for push in pushes]
+
+
+@cache
+def _duration(name: str, seed: int) -> float:
+    return generate(name, seed).duration
+
+
+def run_all(listed: Sequence[dict[str, Any]], workers: int = 0) -> pd.DataFrame:
+    return pd.DataFrame(run_jobs(benchmark_run, listed, SOURCES, workers))
 
 
 def run_benchmark(
     spec: ControllerSpec, names: Sequence[str] = NAMES, seeds: Sequence[int] = (SEED,), workers: int = 0
 ) -> pd.DataFrame:
     """One row for each seed, reference and push."""
-    # Longest first, so that no core is left with a long run at the end.
-    cases = sorted(
-        ((seed, name) for seed in seeds for name in names), key=lambda c: -generate(c[1], c[0]).duration
+    return run_all(jobs(spec, names, seeds), workers).sort_values(
+        ["seed", "reference", "push"], ignore_index=True
     )
-    jobs = [
-        {"spec": spec, "name": name, "seed": seed, "push": push}
-        for seed, name in cases
-        for push in (False, True)
-    ]
-    runs = pd.DataFrame(run_jobs(benchmark_run, jobs, SOURCES, workers))
-    return runs.sort_values(["seed", "reference", "push"], ignore_index=True)
 
 
 def reference_paths(names: Sequence[str] = NAMES, seed: int = SEED, points: int = 120) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def _text(value: float, form: str) -> str:
     return "" if pd.isna(value) else form.format(value)
 
 
-def _with_exhaustive(runs: pd.DataFrame) -> pd.DataFrame:
+def with_exhaustive(runs: pd.DataFrame) -> pd.DataFrame:
     """Adds exhaustive evaluation's answer to each row, and whether the two agree."""
     joined = runs.merge(runs[runs["method"] == "exhaustive"], on=_TASK, suffixes=("", "_exhaustive"))
     return joined.assign(agrees=joined["candidate"].fillna(-1) == joined["candidate_exhaustive"].fillna(-1))
@@ -32,7 +32,7 @@ def _with_exhaustive(runs: pd.DataFrame) -> pd.DataFrame:
 
 def selection_table(runs: pd.DataFrame) -> pd.DataFrame:
     """Table I. A task that is not certified counts as 0 in "Mean J", as in the paper."""
-    runs, paper, rows = _with_exhaustive(runs[runs["on_grid"]]), published("ctcs_table1"), {}
+    runs, paper, rows = with_exhaustive(runs[runs["on_grid"]]), published("ctcs_table1"), {}
     for mode, of_mode in runs.groupby("mode"):
         for method, name in METHOD_NAMES.items():
             if (part := of_mode[of_mode["method"] == method]).empty:
@@ -63,7 +63,7 @@ def speedup_table(runs: pd.DataFrame) -> pd.DataFrame:
     """Totals over both modes, against exhaustive evaluation of the same tasks in the same run."""
     rows = {}
     for on_grid, tasks in runs.groupby("on_grid", sort=False):
-        tasks = _with_exhaustive(tasks)
+        tasks = with_exhaustive(tasks)
         for method in ("certified", "certified-cold", "ctcs"):
             if not (part := tasks[tasks["method"] == method]).empty:
                 lps = part["lp_count_exhaustive"].sum() / max(part["lp_count"].sum(), 1)

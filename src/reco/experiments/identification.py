@@ -1,59 +1,64 @@
 """Identification runs across randomised domains, the fit, and its error on runs held out from it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from html import escape
 
 import numpy as np
 import pandas as pd
 
 from reco.errors import RecoError, require_count
-from reco.experiments.jobs import run_jobs
-from reco.identification.excitation import KINDS, Playback, command_signal
-from reco.identification.fit import HORIZON_STEPS, STATE_COLUMNS, Forecasts, fit
+from reco.experiments import playback
+from reco.identification.excitation import KINDS
+from reco.identification.fit import HORIZON_STEPS, Forecasts, fit
 from reco.identification.model import RESPONSE_STATES, RESPONSES, ResponseModel
-from reco.policy import gait
+from reco.identification.prediction import prediction_errors
 from reco.policy.commands import CHANNELS
-from reco.policy.network import Policy
-from reco.references.trajectory import Trajectory
-from reco.robot.domain import Domain
-from reco.robot.loop import LOG_PERIOD, RUN_OUT, columns, run
-from reco.robot.simulator import SimulatedRobot
-from reco.robot.terrain import Terrain
+from reco.policy.protocol import WalkingPolicy
+from reco.robot.loop import LOG_PERIOD, columns
 
-SOURCES = ("robot", "references/trajectory.py", "policy", "identification", "experiments/identification.py")
+SOURCES = (*playback.SOURCES, "identification", "experiments/identification.py")
 RUNS = {"quick": 9, "full": 54}  # fitted; a third as many more are held out
-DURATION = 20.0
-_COMMAND_COLUMNS = columns("command", CHANNELS)
-
-
-def excitation_run(policy: Policy, seed: int, index: int) -> dict[str, Any]:
-    """One run on flat ground in its own domain. The arm moves in every other run."""
-    rng = np.random.default_rng([seed, index])
-    robot = SimulatedRobot(Terrain.flat(), Domain.sample(rng, rng.random()))
-    signal = command_signal(KINDS[index % len(KINDS)], DURATION, rng)
-    controller = Playback(policy, signal, index % 2 * rng.uniform(-0.5, 0.5, 6), rng.uniform(0.1, 0.5, 6))
-    # Playback follows no tool reference; this one only sets the run's length.
-    clock = Trajectory(np.array([0.0, DURATION - RUN_OUT]), np.zeros((2, 3)), np.eye(4)[[3, 3]])
-    log = run(robot, controller, clock)
-    return {
-        "fell": log.fell,
-        "samples": log.scored[["time", *STATE_COLUMNS, *_COMMAND_COLUMNS]].to_dict("list"),
-    }
+_USUAL_GAIN = 0.3  # below this, a policy is taken to ignore a command
 
 
 @dataclass(frozen=True)
 class Identification:
     """`errors`: held-out RMSE by horizon, with the fitted model and with commands taken as met at once.
 
-    `example`: one held-out run, with forecasts that restart from the measurement every second.
+    `example` and `prediction` are what the functions `example` and `prediction_errors` give of those runs.
     """
 
     model: ResponseModel
     errors: pd.DataFrame
     example: pd.DataFrame
+    prediction: pd.DataFrame
+
+    @property
+    def normalised_mse(self) -> float:
+        """Table IV's measure: 0 is wholly predictable, and 1 no better than guessing the mean."""
+        return float(self.prediction["normalised_mse"].mean())
+
+    def __str__(self) -> str:
+        facts, gain = self.model.fit, self.model.gain
+        by_horizon = self.prediction.pivot_table("normalised_mse", "channel", "horizon_s").rename(
+            columns="{:g} s".format
+        )
+        lines = [
+            self.model.table().to_string(na_rep="", float_format="{:.4f}".format),
+            "\nFitted to {runs} simulated runs and tested on {held_out_runs}; {falls} more fell.".format_map(
+                facts
+            ),
+            f"Normalised MSE of its velocity forecasts: {self.normalised_mse:.3f} (0 is wholly predictable).",
+            by_horizon.rename_axis(columns=None).to_string(float_format="{:.3f}".format),
+        ]
+        for channel in np.array(CHANNELS)[(gain != 0) & (gain < _USUAL_GAIN)]:
+            lines.append(
+                f"It hardly follows {channel}, or does the opposite. Check that command's sign and scale."
+            )
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return self.model._repr_html_()
+        return f"<pre>{escape(str(self))}</pre>"
 
 
 def _held_out_errors(model: ResponseModel, forecasts: Forecasts) -> pd.DataFrame:
@@ -71,7 +76,8 @@ def _held_out_errors(model: ResponseModel, forecasts: Forecasts) -> pd.DataFrame
     )
 
 
-def _example(model: ResponseModel, samples: pd.DataFrame) -> pd.DataFrame:
+def example(model: ResponseModel, samples: pd.DataFrame) -> pd.DataFrame:
+    """A run beside forecasts that restart from its measurements every second."""
     forecasts = Forecasts.cut([samples], stride=HORIZON_STEPS)
     predicted = model.predict(forecasts.start, forecasts.commands, LOG_PERIOD)
     parts = {"actual": forecasts.actual, "predicted": predicted}
@@ -79,27 +85,26 @@ def _example(model: ResponseModel, samples: pd.DataFrame) -> pd.DataFrame:
     table = np.concatenate(
         [*(states[..., RESPONSE_STATES] - level for states in parts.values()), forecasts.commands], 2
     )
-    names = [*(name for part in parts for name in columns(part, RESPONSES)), *_COMMAND_COLUMNS]
+    names = [*(name for part in parts for name in columns(part, RESPONSES)), *columns("command", CHANNELS)]
     frame = pd.DataFrame(np.concatenate(table.swapaxes(0, 1)), columns=names)
     return frame.assign(time=LOG_PERIOD * (1 + frame.index))
 
 
 def identify_policy(
-    policy: Policy, runs: int = RUNS["full"], seed: int = 0, workers: int = 0
+    policy: WalkingPolicy, runs: int = RUNS["full"], seed: int = 0, workers: int = 0
 ) -> Identification:
     require_count("runs", runs, least=len(KINDS))
     require_count("seed", seed)
     jobs = [{"policy": policy, "seed": seed, "index": index} for index in range(runs + runs // 3)]
-    results = run_jobs(excitation_run, jobs, SOURCES, workers)
-    falls = sum(result["fell"] for result in results)
-    fitted, held_out = (
-        [pd.DataFrame(result["samples"]) for result in part if not result["fell"]]
-        for part in (results[:runs], results[runs:])
-    )
-    if falls > len(results) / 4 or not held_out:
+    played = playback.play(playback.excitation_run, jobs, workers)
+    fitted, held_out = ([run for run in part if run is not None] for part in (played[:runs], played[runs:]))
+    falls = len(played) - len(fitted) - len(held_out)
+    if falls > len(played) / 4 or not held_out:
         raise RecoError(
-            f"The policy fell in {falls} of {len(results)} identification runs. Train it for longer."
+            f"The policy fell in {falls} of {len(played)} identification runs. Check its joint order, gains "
+            "and observations, narrow its commands, or train it for longer and with the arm on its back."
         )
     facts = {"runs": len(fitted), "held_out_runs": len(held_out), "falls": falls, "seed": seed}
-    model = replace(fit(Forecasts.cut(fitted), gait.FREQUENCY), policy=policy.digest, fit=facts)
-    return Identification(model, _held_out_errors(model, Forecasts.cut(held_out)), _example(model, held_out[0]))
+    model = replace(fit(Forecasts.cut(fitted), policy.interface), policy=policy.digest, fit=facts)
+    errors = _held_out_errors(model, Forecasts.cut(held_out))
+    return Identification(model, errors, example(model, held_out[0]), prediction_errors(model, held_out))

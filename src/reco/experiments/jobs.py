@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
 from functools import cache
@@ -14,6 +15,9 @@ import numpy as np
 from tqdm import tqdm
 
 from reco.errors import require_count
+from reco.policy.network import Policy
+from reco.policy.onnx_policy import OnnxPolicy
+from reco.policy.protocol import WalkingPolicy
 from reco.storage import atomic_path, cache_dir, digest, source_digest
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -28,6 +32,9 @@ def package_versions() -> dict[str, str]:
 def _describe(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return [value.shape, digest(value.tobytes())]
+    if isinstance(value, WalkingPolicy):
+        # The code behind a user's own class can change unseen, so its results are never served again.
+        return value.digest if isinstance(value, Policy | OnnxPolicy) else uuid.uuid4().hex
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 

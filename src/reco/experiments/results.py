@@ -9,9 +9,10 @@ import pandas as pd
 
 from reco.errors import RecoError
 from reco.experiments.jobs import package_versions
-from reco.storage import atomic_path, digest
+from reco.storage import ROOT, atomic_path, digest
 
 FORMAT_VERSION = 1
+LABELS = {"quick": "Simulation, quick profile: a subset", "full": "Simulation, full profile"}
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,6 @@ class Results:
             return pd.read_csv(path), header
         except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
             raise RecoError(f"{path}: damaged result ({error}). `reco reproduce` makes it again.") from error
+
+
+SHIPPED = Results(ROOT / "data" / "results")

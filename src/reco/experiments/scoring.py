@@ -15,12 +15,12 @@ _LOOK_AHEAD, _LOOK_POINTS = 0.15, 16
 _MIN_PROGRESS, _MIN_SHARE_WITHIN, _FINAL_HOLD = 0.97, 0.40, 0.5
 
 
-def _rms(values: Array) -> float:
+def rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.square(values)))) if np.size(values) else np.nan
 
 
 def _jerk(velocity: pd.DataFrame) -> float:
-    return _rms(np.linalg.norm(np.diff(velocity.to_numpy(), n=2, axis=0), axis=1) / LOG_PERIOD**2)
+    return rms(np.linalg.norm(np.diff(velocity.to_numpy(), n=2, axis=0), axis=1) / LOG_PERIOD**2)
 
 
 def _arc_reached(actual: Trajectory, reference: Trajectory) -> tuple[Array, Array]:
@@ -37,18 +37,26 @@ def _arc_reached(actual: Trajectory, reference: Trajectory) -> tuple[Array, Arra
     return arcs[reached], path.pos[reached]
 
 
-def tracking_errors(log: Log, reference: Trajectory) -> pd.DataFrame:
-    """One row for each scored sample."""
+def tracking_errors(log: Log, reference: Trajectory, jitter: float = 0.0) -> pd.DataFrame:
+    """One row for each scored sample.
+
+    A sensor's noise adds arc length on the spot, where progress would stall. With `jitter` (m), which the
+    benchmark does not use, progress is measured along the reference without it.
+    """
     actual = tool_path(log.scored)
-    wanted, length = reference.at(actual.time), reference.arc_length[-1]
-    arc, nearest = _arc_reached(actual, reference)
+    wanted, path = reference.at(actual.time), reference
+    if jitter:
+        stamps = np.linspace(0, reference.duration, 2 + int(reference.duration / LOG_PERIOD))
+        path = reference.at(stamps).without_jitter(jitter)
+    length = path.arc_length[-1]
+    arc, nearest = _arc_reached(actual, path)
     return pd.DataFrame(
         {
             "time": actual.time,
             "position_m": np.linalg.norm(actual.pos - wanted.pos, axis=1),
             "orientation_deg": np.degrees(angle_between(actual.quat_xyzw, wanted.quat_xyzw)),
             "lateral_m": np.linalg.norm(actual.pos - nearest, axis=1),
-            "timing_m": np.abs(arc - np.interp(actual.time, reference.time, reference.arc_length)),
+            "timing_m": np.abs(arc - np.interp(actual.time, path.time, path.arc_length)),
             "progress": arc / length
             if length >= _LOOK_AHEAD
             else np.minimum(actual.time / reference.duration, 1),
@@ -67,16 +75,16 @@ def score(log: Log, errors: pd.DataFrame) -> dict[str, Any]:
     held = within.iloc[-round(_FINAL_HOLD / LOG_PERIOD) - 1 :].all()
     complete = progress >= _MIN_PROGRESS and held and within.mean() >= _MIN_SHARE_WITHIN
     return {
-        "position_rmse_m": _rms(errors["position_m"]),
-        "orientation_rmse_deg": _rms(errors["orientation_deg"]),
+        "position_rmse_m": rms(errors["position_m"]),
+        "orientation_rmse_deg": rms(errors["orientation_deg"]),
         "progress": float(progress),
         "success": bool(complete and not log.fell and not fault),
         "fell": log.fell,
-        "lateral_rmse_m": _rms(errors["lateral_m"]),
-        "timing_rmse_m": _rms(errors["timing_m"]),
+        "lateral_rmse_m": rms(errors["lateral_m"]),
+        "timing_rmse_m": rms(errors["timing_m"]),
         "tool_jerk": _jerk(samples[columns("tool_vel")]),
         "base_jerk": _jerk(samples[columns("base_vel")]),
-        "leg_torque_rms": _rms(samples[columns("torque", JOINT_NAMES[LEG_JOINTS])].to_numpy()),
+        "leg_torque_rms": rms(samples[columns("torque", JOINT_NAMES[LEG_JOINTS])].to_numpy()),
         "base_speed": float(np.hypot(samples["base_vx"], samples["base_vy"]).mean()),
         **log.summary,
     }

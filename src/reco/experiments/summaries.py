@@ -1,5 +1,7 @@
 """Tables of benchmark runs, beside the paper's."""
 
+from functools import cache
+
 import pandas as pd
 
 from reco.experiments.benchmark import SEED
@@ -8,6 +10,11 @@ from reco.storage import ROOT
 
 def published(name: str) -> pd.DataFrame:
     """One of the paper's tables; data/published/README.md cites them."""
+    return _read_published(name).copy()
+
+
+@cache
+def _read_published(name: str) -> pd.DataFrame:
     return pd.read_csv(ROOT / "data" / "published" / f"{name}.csv", index_col=0)
 
 
@@ -54,7 +61,10 @@ def tracking_table(runs: pd.DataFrame) -> pd.DataFrame:
 
 def detail_table(runs: pd.DataFrame) -> pd.DataFrame:
     """The benchmark's other scores, and its speed."""
-    runs, paper = first_seed(runs), published("reco_details").loc["reco"]
+    runs = first_seed(runs)
+    paper = pd.concat(
+        [published("reco_details").loc["reco"], published("reco_table3").loc["shaped, identified"]]
+    )
     quantities = {
         "Lateral error (m)": ("lateral_rmse_m", "mean"),
         "Timing error (m)": ("timing_rmse_m", "mean"),

@@ -2,21 +2,23 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reco.errors import require_choice
+from reco.errors import RecoError, require_choice
 from reco.experiments.scoring import score, tracking_errors
 from reco.identification.model import ResponseModel, response_path
 from reco.mpc.controller import RecoController
 from reco.mpc.weights import Weights
 from reco.policy.commands import CHANNELS
-from reco.policy.network import Policy, policy_path
+from reco.policy.loading import PolicySource, load_policy, policy_path
+from reco.policy.protocol import WalkingPolicy
 from reco.references.trajectory import Trajectory
+from reco.robot import go2
 from reco.robot.interfaces import Controller
 from reco.robot.loop import LEAD_IN, LOG_PERIOD, Log, columns, run
 from reco.robot.simulator import Push, SimulatedRobot
@@ -39,26 +41,50 @@ _LEAD_IN_SPEED = 0.35  # m/s
 
 @dataclass(frozen=True)
 class ControllerSpec:
-    """All that it takes to build a controller, in another process too."""
+    """All that it takes to build a controller, in another process too.
+
+    With no `model`, the planner takes commands as met exactly and at once.
+    """
 
     name: str
-    policy: Policy
-    model: ResponseModel
+    policy: WalkingPolicy
+    model: ResponseModel | None
     weights: Weights
 
     @classmethod
-    def load(cls, name: str = "reco", policy: str | Path | None = None) -> "ControllerSpec":
-        """The controller `name` with its shipped policy, or with another that has been identified."""
+    def load(
+        cls,
+        name: str = "reco",
+        policy: PolicySource | None = None,
+        model: str | Path | ResponseModel | None = None,
+    ) -> "ControllerSpec":
+        """The controller `name` with its shipped policy, or another. A model is sought beside its policy."""
         require_choice("controller", name, CONTROLLERS)
-        path = policy_path(policy or name)
-        network = Policy.load(path)
-        return cls(name, network, ResponseModel.load(response_path(path), network), Weights())
+        walking = load_policy(policy := name if policy is None else policy)
+        if model is None:
+            if not isinstance(policy, str | Path):
+                raise RecoError("A policy given as an object needs model=reco.identify(policy).model.")
+            model = response_path(policy_path(policy))
+        if not isinstance(model, ResponseModel):
+            model = ResponseModel.load(Path(model))
+        if model.policy != walking.digest:
+            raise RecoError(
+                f"The response model was fitted to policy {model.policy}, not to this one, {walking.digest}. "
+                "Fit one with `reco identify POLICY`."
+            )
+        return cls(name, walking, model, Weights())
+
+    @property
+    def fitted(self) -> ResponseModel:
+        assert self.model is not None
+        return self.model
 
     def build(self) -> Controller:
         return RecoController(self.policy, self.model, self.weights)
 
     def digests(self) -> dict[str, str]:
-        return {"policy": self.policy.digest, "response_model": digest(self.model.coefficients().tobytes())}
+        model = digest(self.model.coefficients().tobytes()) if self.model else "none"
+        return {"policy": self.policy.digest, "response_model": model}
 
 
 @dataclass(frozen=True)
@@ -66,6 +92,7 @@ class Run:
     """`reference` is as anchored; `errors` has a row for each scored sample of `log`."""
 
     reference: Trajectory
+    terrain: Terrain
     log: Log
     errors: pd.DataFrame
     scores: dict[str, Any]
@@ -74,15 +101,11 @@ class Run:
         """What a run's figure shows, as one table."""
         samples = self.log.scored.reset_index(drop=True)
         trace = samples[[*columns("tool"), *columns("base", "xy"), *columns("command", CHANNELS)]].copy()
+        height = samples["base_z"] - samples["ground_height"] - go2.NOMINAL_HEIGHT
+        response = samples[columns("base", CHANNELS[:3])], height, samples["base_pitch"]
+        trace[columns("response", CHANNELS)] = np.column_stack(response)
         trace[columns("target")] = self.reference.at(samples["time"].to_numpy()).pos
         return self.errors.join(trace)
-
-
-def anchor(reference: Trajectory, terrain: Terrain, offset: tuple[float, ...] = (0.0, 0.0, 0.0)) -> Trajectory:
-    """`reference`, started at the tool of a robot that stands on `terrain`, then moved by `offset`."""
-    start = SimulatedRobot(terrain).measure()
-    anchored = reference.anchored(start.tool_pos_w, start.tool_quat_xyzw)
-    return replace(anchored, pos=anchored.pos + offset)
 
 
 def lead_in_for(reference: Trajectory, terrain: Terrain) -> float:
@@ -98,13 +121,16 @@ def simulate(
     push: bool = False,
     lead_in: float = LEAD_IN,
     on_sample: Callable[[], object] = lambda: None,
+    jitter: float = 0.0,
 ) -> Run:
-    """Follow an anchored `reference` and score the result."""
+    """Follow a placed `reference` and score the result. Progress ignores its wiggles below `jitter` m."""
     robot = SimulatedRobot(terrain, push=Push(lead_in + _PUSH_TIME) if push else None)
     controller = spec.build()
     started = time.perf_counter()
     log = run(robot, controller, reference, lead_in, on_sample)
     speed = len(log.samples) * LOG_PERIOD / (time.perf_counter() - started)
-    errors = tracking_errors(log, reference)
+    errors = tracking_errors(log, reference, jitter)
     scores = {"reference": reference.name, "controller": spec.name, **score(log, errors)}
-    return Run(reference, log, errors, scores | {"duration_s": reference.duration, "real_time_factor": speed})
+    return Run(
+        reference, terrain, log, errors, scores | {"duration_s": reference.duration, "real_time_factor": speed}
+    )

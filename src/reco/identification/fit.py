@@ -8,22 +8,22 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from reco.arrays import Array
-from reco.identification.model import RESPONSE_STATES, SHAPES, STATES, ResponseModel
+from reco.identification.model import RESPONSE_STATES, SHAPES, STATE_COLUMNS, ResponseModel
 from reco.policy.commands import CHANNELS
+from reco.policy.protocol import Interface
 from reco.robot.loop import LOG_PERIOD, columns
 
-STATE_COLUMNS = [*columns("base", STATES[:-1]), "phase"]
 HORIZON_STEPS = 50
 _FITTED_STEPS = np.array([2, 5, 10, 15, 25, 35, 50])
 _STRIDE = 23  # samples between the starts of two forecasts; no multiple of a stride, so all phases occur
-# Start, lower and upper bound. The shortest time constant keeps RK2 stable at the MPC's step.
+# Start, bounds and typical size. The shortest time constant keeps RK2 stable at the MPC's step.
 _PARAMETERS = {
-    "gain": (1.0, 0.0, 3.0),
-    "tau": (0.2, 0.025, 3.0),
-    "height": (0.3, 0.1, 0.6),
-    "a0": (1e-3, -0.5, 0.5),
-    "a1": (1e-3, -1.0, 1.0),
-    "beta": (0.7, -2 * np.pi, 2 * np.pi),
+    "gain": (1.0, -3.0, 3.0, 1.0),
+    "tau": (0.2, 0.025, 3.0, 0.1),
+    "height": (0.3, 0.1, 0.6, 0.01),
+    "a0": (1e-3, -0.5, 0.5, 0.005),
+    "a1": (1e-3, -1.0, 1.0, 0.005),
+    "beta": (0.7, -2 * np.pi, 2 * np.pi, 1.0),
 }
 
 
@@ -46,26 +46,36 @@ class Forecasts:
         joined = np.concatenate(states, axis=1)
         return cls(joined[0], np.concatenate(commands, axis=1), joined[1:])
 
+    def until(self, horizon: float) -> "Forecasts":
+        steps = int(np.ceil(horizon / LOG_PERIOD - 1e-9))
+        return Forecasts(self.start, self.commands[:steps], self.actual[:steps])
+
     def errors(self, model: ResponseModel) -> Array:
         """(steps, n, 6): predicted minus actual, for each of the model's responses."""
         return (model.predict(self.start, self.commands, LOG_PERIOD) - self.actual)[..., RESPONSE_STATES]
 
 
-def fit(forecasts: Forecasts, gait_hz: float) -> ResponseModel:
-    """The model whose forecasts err least, each response weighed by its own spread."""
+def fit(forecasts: Forecasts, interface: Interface) -> ResponseModel:
+    """The model whose forecasts err least, each response weighed by its own spread.
+
+    The gains of commands that the policy lacks stay 0, as does the ripple if it has no gait clock.
+    """
     sizes = [int(np.prod(shape)) for shape in SHAPES.values()]
-    start, lower, upper = np.repeat([_PARAMETERS[name] for name in SHAPES], sizes, axis=0).T
+    free = np.repeat([name in ("gain", "tau", "height") or interface.gait_hz > 0 for name in SHAPES], sizes)
+    free[: len(CHANNELS)] = interface.obeys
+    start, lower, upper, scale = np.repeat([_PARAMETERS[name] for name in SHAPES], sizes, axis=0)[free].T
     spread = forecasts.actual[..., RESPONSE_STATES].std(axis=(0, 1))
 
-    def unpack(values: Array) -> ResponseModel:
+    def unpack(fitted: Array) -> ResponseModel:
+        values = np.zeros(len(free))
+        values[free] = fitted
         parts = zip(SHAPES.values(), np.split(values, np.cumsum(sizes)[:-1]), strict=True)
         gain, tau, height, a0, a1, beta = (part.reshape(shape) for shape, part in parts)
-        return ResponseModel(gain, tau, height, a0, a1, beta, gait_hz)
+        return ResponseModel(gain, tau, height, a0, a1, beta, float(interface.gait_hz))
 
-    def residuals(values: Array) -> Array:
-        return (forecasts.errors(unpack(values))[_FITTED_STEPS - 1] / spread).ravel()
+    def residuals(fitted: Array) -> Array:
+        return (forecasts.errors(unpack(fitted))[_FITTED_STEPS - 1] / spread).ravel()
 
-    scale = np.repeat([1.0, 0.1, 0.01, 0.005, 0.005, 1.0], sizes)
     return unpack(
         least_squares(residuals, start, bounds=(lower, upper), x_scale=scale, ftol=1e-6, max_nfev=60).x
     )

@@ -16,13 +16,15 @@ import pandas as pd
 from reco.arrays import Array
 from reco.errors import RecoError
 from reco.policy.commands import CHANNELS
-from reco.policy.network import Policy
+from reco.policy.protocol import Interface
+from reco.robot import go2
 from reco.storage import atomic_path
 
 FORMAT_VERSION = 1
 # The trunk's origin in the world, ZYX angles, heading-frame velocity, body yaw rate, gait phase.
 STATES = ("x", "y", "z", "yaw", "pitch", "roll", "vx", "vy", "yaw_rate", "phase")
 X, Y, Z, YAW, PITCH, ROLL, VX, VY, YAW_RATE, PHASE = range(len(STATES))
+STATE_COLUMNS = [*(f"base_{name}" for name in STATES[:-1]), "phase"]  # in a log
 RESPONSES = (*CHANNELS, "roll")
 RESPONSE_STATES = [VX, VY, YAW_RATE, Z, PITCH, ROLL]
 SHAPES = {"gain": (5,), "tau": (6,), "height": (), "a0": (3, 2), "a1": (3, 2), "beta": (3, 2)}
@@ -96,6 +98,12 @@ class ResponseModel:
     policy: str = ""
     fit: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def inert(cls, interface: Interface) -> "ResponseModel":
+        """What is known without identification: exact gains, and no dynamics that move the response."""
+        gain, tau, flat = interface.obeys.astype(float), np.full(6, np.inf), np.zeros(SHAPES["a0"])
+        return cls(gain, tau, np.array(go2.NOMINAL_HEIGHT), flat, flat, flat, interface.gait_hz)
+
     def coefficients(self) -> Array:
         """The parameters as `base_rates` takes them."""
         waves = np.ravel([self.a0, self.a1, np.sin(self.beta), np.cos(self.beta)])
@@ -110,11 +118,12 @@ class ResponseModel:
         return np.array(states)
 
     def table(self) -> pd.DataFrame:
-        """One row of parameters for each response."""
+        """One row of parameters for each response. Terms that the policy lacks are left out."""
         table = pd.DataFrame(
-            {"gain": [*self.gain, np.nan], "tau_s": self.tau}, index=pd.Index(RESPONSES, name="response")
+            {"gain": [*np.where(self.gain == 0, np.nan, self.gain), np.nan], "tau_s": self.tau},
+            index=pd.Index(RESPONSES, name="response"),
         )
-        for name in ("a0", "a1", "beta"):
+        for name in ("a0", "a1", "beta") if self.gait_hz else ():
             table.loc[list(RESPONSES[3:]), [f"{name}_1", f"{name}_2"]] = getattr(self, name)
         return table
 
@@ -130,8 +139,7 @@ class ResponseModel:
             scratch.write_text(self.to_json(), "utf-8")
 
     @classmethod
-    def load(cls, path: Path, policy: Policy) -> "ResponseModel":
-        """The model in `path`, which must have been fitted to `policy`."""
+    def load(cls, path: Path) -> "ResponseModel":
         remedy = "Fit one with `reco identify POLICY`."
         if not path.is_file():
             raise RecoError(f"{path}: no such response model. {remedy}")
@@ -147,8 +155,4 @@ class ResponseModel:
                 raise ValueError("parameters must be finite, and time constants positive")
         except (ValueError, KeyError, TypeError) as error:
             raise RecoError(f"{path}: damaged response model ({error}). {remedy}") from error
-        if model.policy != policy.digest:
-            raise RecoError(
-                f"{path}: fitted to policy {model.policy}, not to this one, {policy.digest}. {remedy}"
-            )
         return model

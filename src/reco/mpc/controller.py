@@ -6,11 +6,10 @@ from reco.arrays import Array
 from reco.identification.model import ResponseModel
 from reco.mpc.ground import GroundEstimate
 from reco.mpc.planner import Planner
-from reco.mpc.problem import MAX_ARM_SPEED
+from reco.mpc.problem import MAX_ARM_SPEED, parameters
 from reco.mpc.sqp import ITERATIONS, PREVIEW, UPDATE_PERIOD
 from reco.mpc.weights import Weights
-from reco.policy import gait
-from reco.policy.network import Policy
+from reco.policy.protocol import WalkingPolicy
 from reco.policy.walker import Walker
 from reco.references.trajectory import Trajectory
 from reco.robot.arm_servo import ArmServo
@@ -22,12 +21,16 @@ _LEASH = 1.2  # m from the trunk, beyond which a target only says which way to w
 
 
 class RecoController:
-    """The paper's controller. It trots throughout, and stands only when it has no plan."""
+    """The paper's controller. It trots throughout, and stands only when it has no plan.
+
+    With no `model`, it plans as if commands were met exactly and at once.
+    """
 
     def __init__(
-        self, policy: Policy, model: ResponseModel, weights: Weights | None = None, iterations: int = ITERATIONS
+        self, policy: WalkingPolicy, model: ResponseModel | None, weights: Weights, iterations: int = ITERATIONS
     ) -> None:
-        self._policy, self.planner = policy, Planner(model, weights or Weights(), iterations)
+        self._policy, self.planner = policy, Planner(parameters(model, policy.interface, weights), iterations)
+        self._delay_phase = 2 * np.pi * policy.interface.gait_hz * FEEDBACK_DELAY
 
     def reset(self, state: RobotState, reference: Trajectory) -> None:
         self.planner.reset()
@@ -55,7 +58,7 @@ class RecoController:
 
     def _model_state(self, state: RobotState) -> Array:
         x, y, z = state.pos_w
-        phase = self._walker.phase - 2 * np.pi * gait.FREQUENCY * FEEDBACK_DELAY
+        phase = self._walker.phase - self._delay_phase
         twist = *state.lin_vel_h[:2], state.ang_vel_b[2]
         height = z - self._ground.height
         return np.array([x, y, height, *state.yaw_pitch_roll, *twist, phase, *self._arm.steady_angles])

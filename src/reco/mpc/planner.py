@@ -5,11 +5,10 @@ import time
 import numpy as np
 
 from reco.arrays import Array
-from reco.identification.model import YAW, ResponseModel
+from reco.identification.model import YAW
 from reco.mpc.compiled import load_update
 from reco.mpc.problem import INPUTS, NODES, STATES, STEP, TARGETS
 from reco.mpc.sqp import ITERATIONS, PREVIEW, UPDATE_PERIOD
-from reco.mpc.weights import Weights
 
 _PATIENCE = 25  # failed updates in a row for which the last good plan is followed
 _MAX_INPUT = 50.0  # ten times any bound: a plan beyond it has diverged
@@ -18,12 +17,12 @@ _MAX_INPUT = 50.0  # ten times any bound: a plan beyond it has diverged
 class Planner:
     """`states` (67, 16) and `inputs` (66, 11) are the newest good plan. Call `update` every 10 ms."""
 
-    def __init__(self, model: ResponseModel, weights: Weights, iterations: int = ITERATIONS) -> None:
+    def __init__(self, parameters: Array, iterations: int = ITERATIONS) -> None:
         function = load_update(iterations)
         self.compiled = function.class_name() == "External"
         self.states, self.inputs = np.zeros((NODES, STATES)), np.zeros((NODES - 1, INPUTS))
         self._measured, self._targets = np.zeros(STATES), np.zeros((PREVIEW, TARGETS))
-        self._parameters = np.r_[0.0, 0.0, model.coefficients(), weights.vector()]
+        self._parameters = parameters.copy()
         self._results = np.zeros_like(self.states), np.zeros_like(self.inputs), np.zeros(1)
         # CasADi reads and writes these arrays in place; its column-major matrices are their transposes.
         self._buffer, self._solve = function.buffer()

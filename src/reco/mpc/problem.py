@@ -7,10 +7,11 @@ import numpy as np
 
 from reco.arrays import Array
 from reco.identification import model
-from reco.identification.model import PITCH, RESPONSE_STATES, ROLL, YAW_RATE, Z
+from reco.identification.model import PITCH, RESPONSE_STATES, ROLL, YAW_RATE, ResponseModel, Z
 from reco.mpc.kinematics import Kinematics, rotation_from_quat
 from reco.mpc.weights import Weights
 from reco.policy import commands
+from reco.policy.protocol import Interface
 from reco.robot import go2
 from reco.robot.x5 import X5
 
@@ -21,15 +22,17 @@ TARGETS = 10  # tool position, quaternion (xyzw) and velocity
 ARM = slice(len(model.STATES), STATES)
 POSE = [*range(6), *range(ARM.start, ARM.stop)]
 MAX_ARM_SPEED = np.array([1.7, 1.7, 2.0, 3.0, 3.0, 3.0])  # rad/s; the heavy joints can throw the robot over
-_SLOPES, _COEFFICIENTS = 2, 37
-PARAMETERS = _SLOPES + _COEFFICIENTS + len(Weights().vector())
+# The ground's slopes, the response model, whether commands are met at once, the commands' bounds, the weights.
+_PARAMETER_SIZES = [2, 37, 1, 5, 5, *map(np.size, vars(Weights()).values())]
+PARAMETERS = sum(_PARAMETER_SIZES)
 
 _JOINT_MARGIN = 0.06
 _JOINT_LOWER, _JOINT_UPPER = (
     np.array([joint.limits for joint in X5.joints]) + _JOINT_MARGIN * np.array([1, -1])
 ).T
-# With the arm stretched out, the policy cannot meet all its bounds at once: it keeps to this ellipsoid.
-_ENVELOPE = np.array([0.9, 0.5, 1.3, np.inf, 0.6])
+# With the arm stretched out, the policy cannot meet all its bounds at once: it keeps to an ellipsoid
+# with these radii, as shares of the largest commands.
+_ENVELOPE = np.array([0.9, 0.5, 1.3, np.inf, 0.6]) / np.maximum(commands.UPPER, -commands.LOWER)
 # A box around the trunk and the space that the legs sweep, open below: half length, half width, top.
 _BODY = np.array([0.30, 0.16, 0.06])
 _SPHERES = ((0.30, 0.0, 0.0), 0.055), ((0.085, 0.0, 0.15), 0.05)  # the head; the arm's own pedestal
@@ -40,12 +43,20 @@ _NEAR_LIMIT = 0.01  # in the limits' own units, which are radians, metres or sha
 _LEVER = 0.5  # m; the typical distance from a joint to the tool
 
 
+def parameters(response: ResponseModel | None, interface: Interface, weights: Weights) -> Array:
+    """The problem's parameters, on level ground. With no `response`, commands are taken as met at once."""
+    coefficients = (response or ResponseModel.inert(interface)).coefficients()
+    # A command that the policy lacks has no gain, so the input cost holds it at 0 within any bounds.
+    bounds = np.where(interface.obeys, interface.bounds, [commands.LOWER, commands.UPPER])
+    return np.r_[0.0, 0.0, coefficients, response is None, bounds.ravel(), weights.vector()]
+
+
 def _hinge(excess: ca.SX) -> ca.SX:
     """max(excess, 0), with a derivative of exactly 0 or 1."""
     return (excess > 0) * excess
 
 
-def _outside(value: ca.SX, lower: Array, upper: Array) -> ca.SX:
+def _outside(value: ca.SX, lower: Array | ca.SX, upper: Array | ca.SX) -> ca.SX:
     """How far `value` is past the nearer bound, as a share of the range; negative inside it."""
     return ca.fabs(value - (lower + upper) / 2) / (upper - lower) - 0.5
 
@@ -60,16 +71,14 @@ class Problem:
 
     `advance(dt)` integrates the dynamics. `stage` and `terminal` return a cost and a positive
     semi-definite estimate of its Hessian. Heights count from the ground under the trunk.
-    Parameters are the ground's slopes along x and y, the response model's
-    coefficients and the weights, so that one compiled solver serves every policy and tuning.
+    All that depends on the policy or the tuning is among the `parameters`, so one compiled solver serves all.
     """
 
     def __init__(self) -> None:
         self._x, self._u = x, u = ca.SX.sym("x", STATES), ca.SX.sym("u", INPUTS)
         self._target, self._parameters = ca.SX.sym("target", TARGETS), ca.SX.sym("parameters", PARAMETERS)
-        sizes = [_SLOPES, _COEFFICIENTS, *map(np.size, vars(Weights()).values())]
-        self._slopes, self._coefficients, *weights = ca.vertsplit(
-            self._parameters, np.cumsum([0, *sizes]).tolist()
+        self._slopes, self._coefficients, self._instant, self._lower, self._upper, *weights = ca.vertsplit(
+            self._parameters, np.cumsum([0, *_PARAMETER_SIZES]).tolist()
         )
         self._weights = SimpleNamespace(**dict(zip(vars(Weights()), weights, strict=True)))
         self._robot = Kinematics.at(X5, x[POSE])
@@ -88,9 +97,16 @@ class Problem:
         )
 
     def advance(self, dt: float) -> ca.Function:
-        return ca.Function(
-            "advance", [self._x, self._u, self._parameters], [model.rk2(self._rates, self._x, dt)]
-        )
+        """One step. If commands are taken as met at once, the response is at them by the next node."""
+        following = model.rk2(self._rates, self._x, dt)
+        if dt >= STEP:
+            following[RESPONSE_STATES[:5]] += self._instant * self._discrepancy()
+        return ca.Function("advance", [self._x, self._u, self._parameters], [following])
+
+    def _discrepancy(self) -> ca.SX:
+        """From each response to where its command would settle it."""
+        gain, height = self._coefficients[:5], self._coefficients[11]
+        return gain * self._u[:5] + ca.vertcat(0, 0, 0, height, 0) - self._x[RESPONSE_STATES[:5]]
 
     def _rates(self, x: ca.SX) -> ca.SX:
         base = ca.vertsplit(x[: ARM.start])
@@ -123,11 +139,9 @@ class Problem:
     def _regularisers(self) -> list[tuple[ca.SX, ca.SX]]:
         """(weight, residual) pairs: the input cost, and the paper's base and posture terms."""
         x, u, weights = self._x, self._u, self._weights
-        gain, height = self._coefficients[:5], self._coefficients[11]
-        response = x[RESPONSE_STATES[:5]] - ca.vertcat(0, 0, 0, height, 0)
         return [
             (ca.vertcat(weights.command, weights.arm_speed), u),
-            (weights.discrepancy, gain * u[:5] - response),
+            (weights.discrepancy, self._discrepancy()),
             (weights.attitude, x[[PITCH, ROLL, YAW_RATE]]),
             (weights.posture, x[ARM] - ca.DM(X5.home)),
         ]
@@ -137,9 +151,10 @@ class Problem:
         x, u, weights, origins = self._x, self._u, self._weights, self._robot.origins_b
         bounds = ca.vertcat(
             _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER) * (_JOINT_UPPER - _JOINT_LOWER),
-            _outside(u, np.r_[commands.LOWER, -MAX_ARM_SPEED], np.r_[commands.UPPER, MAX_ARM_SPEED]),
+            _outside(u[:5], self._lower, self._upper),
+            _outside(u[5:], -MAX_ARM_SPEED, MAX_ARM_SPEED),
             ca.vertcat(*commands.posture_excess(u[3], u[4])) / (commands.UPPER - commands.LOWER)[3],
-            (ca.sqrt(ca.sumsqr(u[:5] * (1 / _ENVELOPE)) + 1e-12) - 1) / 2,
+            (ca.sqrt(ca.sumsqr(u[:5] * (1 / _ENVELOPE) / ca.fmax(self._upper, -self._lower)) + 1e-12) - 1) / 2,
         )
         intrusions = []
         for name, radius in _RADII.items():

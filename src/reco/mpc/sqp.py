@@ -1,4 +1,4 @@
-"""Multiple-shooting Gauss-Newton SQP as one CasADi function with a fixed amount of work.
+"""Multiple-shooting Gauss-Newton SQP as one CasADi function with a bounded amount of work.
 
 Each iteration is a Riccati sweep backwards, a linear sweep forwards, and a line search over a few set
 step lengths. The sweeps are written for one node and mapped over the horizon, so the generated C is small.
@@ -14,6 +14,8 @@ from reco.mpc.problem import HORIZON, INPUTS, NODES, PARAMETERS, STATES, STEP, T
 UPDATE_PERIOD = 0.01
 PREVIEW = round(HORIZON / UPDATE_PERIOD) + 1  # targets in the window that an update is given
 ITERATIONS = 3
+# An update has converged once a step's merit is within this share of what its quadratic model foretold.
+TOLERANCE = 0.01
 _STEP_LENGTHS = (1.0, 0.35, 0.08, 0.015)
 _DEFECT_WEIGHT = 100.0
 # No input moves the phase, so it is set exactly beforehand and left out of the linear algebra.
@@ -32,23 +34,26 @@ def _merit(cost: ca.SX, defect: ca.SX) -> ca.SX:
     return cost + _DEFECT_WEIGHT * ca.norm_1(defect[_FREE])
 
 
-def _eliminate(hessian: ca.SX, gradient: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX]:
+def _eliminate(hessian: ca.SX, gradient: ca.SX) -> tuple[ca.SX, ca.SX, ca.SX, ca.SX]:
     """Minimise a quadratic in (input, state) over the input, by LDL elimination on the upper triangle.
 
-    Returns the remaining Hessian and gradient, and rows from which the input follows by back-substitution.
+    Returns the remaining Hessian and gradient, rows from which the input follows by back-substitution, and
+    by how much the quadratic's constant falls.
     """
     size = INPUTS + _N
     rows = [[*(hessian[i, j] for j in range(size)), gradient[i]] for i in range(size)]
     factors: list[ca.SX] = []
+    saving = ca.SX(0.0)
     for pivot in range(INPUTS):
         inverse = 1 / rows[pivot][pivot]
         scaled = {j: rows[pivot][j] * inverse for j in range(pivot + 1, size + 1)}
         factors += scaled.values()
+        saving += rows[pivot][size] * scaled[size]
         for i in range(pivot + 1, size):
             for j in range(i, size + 1):
                 rows[i][j] = rows[i][j] - rows[pivot][i] * scaled[j]
     rest = ca.blockcat([row[INPUTS:] for row in rows[INPUTS:]])
-    return rest[:, :-1], rest[:, -1], ca.densify(ca.vertcat(*factors))
+    return rest[:, :-1], rest[:, -1], ca.densify(ca.vertcat(*factors)), saving / 2
 
 
 def _back_substitute(factors: ca.SX, state_step: ca.SX) -> ca.SX:
@@ -70,10 +75,12 @@ def _node_functions(problem: Problem) -> dict[str, ca.Function]:
     cost, hessian = problem.stage(x, u, target, parameters)
     value = ca.SX.sym("value", _TRIANGLE.nnz() + _N)
     value_hessian = ca.triu2symm(ca.SX(_TRIANGLE, value[:-_N]))
-    *new_value, factors = _eliminate(
+    value_gradient = value[-_N:] + value_hessian @ defect[_FREE]
+    *new_value, factors, saving = _eliminate(
         hessian[order, order] + dynamics.T @ (value_hessian @ dynamics),
-        ca.gradient(cost, variables) + dynamics.T @ (value[-_N:] + value_hessian @ defect[_FREE]),
+        ca.gradient(cost, variables) + dynamics.T @ value_gradient,
     )
+    foretold = cost + ca.dot(defect[_FREE], value[-_N:] + value_gradient) / 2 - saving
     model = ca.vertcat(factors, dynamics.nz[:], defect[_FREE])
 
     stored, state_step = ca.SX.sym("model", model.numel()), ca.SX.sym("state_step", STATES)
@@ -85,7 +92,7 @@ def _node_functions(problem: Problem) -> dict[str, ca.Function]:
     last_cost, last_hessian = problem.terminal(x, target, parameters)
     last_value = _pack(last_hessian[_FREE, _FREE], ca.gradient(last_cost, x[_FREE]))
     signatures = {
-        "backward": ([value, *node], [_pack(*new_value), model, _merit(cost, defect)]),
+        "backward": ([value, *node], [_pack(*new_value), model, _merit(cost, defect), foretold]),
         "forward": ([state_step, stored], [next_step, input_step]),
         "merit": (node, [_merit(cost, defect)]),
         "last_value": ([x, target, parameters], [last_value, last_cost]),
@@ -114,16 +121,17 @@ def _line_search(node: dict[str, ca.Function], lengths: tuple[float, ...]) -> ca
 
 
 def iteration(problem: Problem) -> ca.Function:
-    """(states, inputs, targets, parameters) -> better states and inputs, and their merit.
+    """(states, inputs, targets, parameters) -> better states and inputs, their merit, and its surprise.
 
-    Arrays have a column for each node. The first state and all phases stay as given.
+    Arrays have a column for each node. The first state and all phases stay as given. The surprise is how far
+    the merit is from the quadratic model's minimum, as a share of itself.
     """
     node = _node_functions(problem)
     x, u = ca.MX.sym("x", STATES, NODES), ca.MX.sym("u", INPUTS, _INTERVALS)
     targets, parameters = ca.MX.sym("targets", TARGETS, NODES), ca.MX.sym("parameters", PARAMETERS)
     backwards = list(reversed(range(_INTERVALS)))
     last_value, last_cost = node["last_value"](x[:, -1], targets[:, -1], parameters)
-    _, models, merits = node["backward"].mapaccum(_INTERVALS, {"base": -1})(
+    _, models, merits, foretold = node["backward"].mapaccum(_INTERVALS, {"base": -1})(
         last_value, x[:, backwards], u[:, backwards], x[:, 1:][:, backwards], targets[:, backwards], parameters
     )
     x_step, u_step = node["forward"].mapaccum(_INTERVALS, {"base": -1})(
@@ -133,9 +141,25 @@ def iteration(problem: Problem) -> ca.Function:
 
     arguments = x, u, x_step, u_step, targets, parameters, ca.sum2(merits) + last_cost
     length, merit = _line_search(node, _STEP_LENGTHS)(*arguments)
-    return ca.Function(
-        "iteration", [x, u, targets, parameters], [x + length * x_step, u + length * u_step, merit]
-    )
+    surprise = ca.fabs(1 - (ca.sum2(foretold) + last_cost) / merit)
+    better = [x + length * x_step, u + length * u_step, merit, surprise]
+    return ca.Function("iteration", [x, u, targets, parameters], better)
+
+
+def _until_converged(improve: ca.Function, iterations: int, tolerance: float) -> ca.Function:
+    """`improve`, repeated until its surprise is within `tolerance`, or `iterations` times."""
+    x, u, *given = arguments = improve.mx_in()
+    x, u, merit, surprise = improve(x, u, *given)
+    result = [x, u, merit]
+    if iterations > 1:
+        state = [*arguments, ca.MX.sym("merit")]
+        rest = _until_converged(improve, iterations - 1, tolerance)
+        stop = ca.Function(f"stop{iterations}", state, [*state[:2], state[-1]])
+        go_on = ca.Function(f"go_on{iterations}", state, rest(*arguments))
+        result = ca.Function.if_else(f"branch{iterations}", stop, go_on)(
+            surprise < tolerance, x, u, *given, merit
+        )
+    return ca.Function(f"iterate{iterations}", arguments, result)
 
 
 def _resampler(times: Array, period: float, count: int) -> ca.DM:
@@ -144,7 +168,7 @@ def _resampler(times: Array, period: float, count: int) -> ca.DM:
     return ca.sparsify(ca.DM(np.array([np.interp(times, grid, column) for column in np.eye(count)])), 1e-12)
 
 
-def update_function(iterations: int = ITERATIONS) -> ca.Function:
+def update_function(iterations: int = ITERATIONS, tolerance: float = TOLERANCE) -> ca.Function:
     """One MPC update: (measured state, last plan's states and inputs, targets, parameters) -> plan, merit.
 
     The measurement is one update period old, and is first carried forward under the input applied since.
@@ -162,7 +186,6 @@ def update_function(iterations: int = ITERATIONS) -> ca.Function:
     x[:, -1] = problem.advance(UPDATE_PERIOD)(last_x[:, -1], last_u[:, -1], parameters)
     phase_rate = (now[PHASE] - measured[PHASE]) / UPDATE_PERIOD
     x[PHASE, :] = now[PHASE] + phase_rate * ca.DM(times).T
-    targets, improve = window @ _resampler(times, UPDATE_PERIOD, PREVIEW), iteration(problem)
-    for _ in range(iterations):
-        x, u, merit = improve(x, u, targets, parameters)
+    targets = window @ _resampler(times, UPDATE_PERIOD, PREVIEW)
+    x, u, merit = _until_converged(iteration(problem), iterations, tolerance)(x, u, targets, parameters)
     return ca.Function("update", [measured, last_x, last_u, window, parameters], [x, u, merit])

@@ -28,3 +28,8 @@ class Weights:
 
     def vector(self) -> Array:
         return np.hstack(list(vars(self).values()))
+
+
+# Tuned anew for a planner that takes commands as met at once. Dearer commands keep it from leaving to the
+# base, which in truth lags, what the arm can do now; its discrepancy is a command's change in one node.
+WITHOUT_IDENTIFICATION = Weights(command=(3.0, 4.0, 1.5, 600.0, 30.0), discrepancy=(0.6, 0.8, 0.2, 40.0, 2.0))

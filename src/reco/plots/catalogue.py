@@ -1,6 +1,5 @@
 """Every figure and table, with the stored result that it is drawn from."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -10,16 +9,16 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from reco.experiments import contact_summaries
+from reco.experiments import contact_summaries, scorecard, study_summaries
 from reco.experiments.results import Results
 from reco.experiments.summaries import detail_table, published, tracking_table
-from reco.plots import style
+from reco.plots import studies, style
 from reco.plots.benchmark import error_figure, gallery_figure
 from reco.plots.contact import scaling_figure, surfaces_figure
 from reco.plots.identification import forecast_error_figure, forecast_figure
 from reco.plots.run import run_figure
+from reco.plots.tables import save_table
 from reco.plots.training import training_figure
-from reco.storage import atomic_path
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,23 @@ EXHIBITS = {
     "forecast_error": Exhibit("forecast_error", forecast_error_figure),
     "training": Exhibit("training", training_figure),
     "tour": Exhibit("tour", run_figure, ("scores",)),
+    "table3_ablation": Exhibit("ablation", study_summaries.ablation_table),
+    "table_ablation_effects": Exhibit("ablation", study_summaries.effects_table),
+    "table_ablation_seeds": Exhibit("ablation", study_summaries.seeds_table),
+    "ablation": Exhibit("ablation", studies.ablation_figure),
+    "table4_prediction": Exhibit("prediction", study_summaries.prediction_table),
+    "prediction": Exhibit("prediction", studies.prediction_figure),
+    "fig5_transients": Exhibit("prediction_example", studies.transient_figure),
+    "table4_repeatability": Exhibit("repeatability", study_summaries.repeatability_table),
+    "fig6_repeatability": Exhibit("repeatability", studies.repeatability_figure),
+    "fig6_strides": Exhibit("repeatability_example", studies.strides_figure),
+    "table_ripple_prediction": Exhibit("ripple_prediction", study_summaries.ripple_prediction_table),
+    "fig7_ripple_errors": Exhibit("ripple_prediction", studies.ripple_error_figure),
+    "fig7_ripple": Exhibit("ripple_example", studies.ripple_figure),
+    "table_ripple_closed_loop": Exhibit("ripple_closed_loop", study_summaries.ripple_closed_loop_table),
+    "scorecard_tally": Exhibit("scorecard", scorecard.tally_table),
+    "scorecard_headlines": Exhibit("scorecard", scorecard.headline_table),
+    "scorecard": Exhibit("scorecard", scorecard.scorecard_table),
     "ctcs_table1_selection": Exhibit("selection", contact_summaries.selection_table),
     "ctcs_table_speedup": Exhibit("selection", contact_summaries.speedup_table),
     "ctcs_table_refinement": Exhibit("refinement", contact_summaries.refinement_table),
@@ -75,21 +91,8 @@ class Exhibits:
         )
 
 
-def _markdown_text(cell: str) -> str:
-    return re.sub(r"([\\|*_`<\[])", r"\\\1", " ".join(cell.split()))
-
-
-def _save_table(table: pd.DataFrame, label: str, stem: Path) -> None:
-    flat = table.reset_index()
-    rows = [flat.columns, ["---"] * flat.shape[1], *flat.to_numpy()]
-    markdown = "".join(f"| {' | '.join(map(_markdown_text, row))} |\n" for row in rows) + f"\n{label}.\n"
-    for suffix, text in ((".md", markdown), (".csv", flat.assign(Source=label).to_csv(index=False))):
-        with atomic_path(stem.with_suffix(suffix)) as scratch:
-            scratch.write_text(text, "utf-8")
-
-
 def draw(names: Sequence[str], results: Results, folder: Path) -> Exhibits:
-    """Draw the exhibits `names` and save them: figures as PNG and PDF, tables as Markdown and CSV."""
+    """Draw the exhibits `names` and save them: figures as PNG and PDF, tables as Markdown, CSV and LaTeX."""
     items = {}
     for name in names:
         exhibit = EXHIBITS[name]
@@ -99,6 +102,6 @@ def draw(names: Sequence[str], results: Results, folder: Path) -> Exhibits:
             for suffix in ("png", "pdf"):
                 style.save(style.stamp(item, label), folder / f"{name}.{suffix}")
         else:
-            _save_table(item, label, folder / name)
+            save_table(item, label, folder / name)
         items[name] = item, label
     return Exhibits(folder, items)

@@ -1,8 +1,5 @@
 """Support selection: a chosen pose, which surfaces win (the paper's Fig. 4), and speed against size."""
 
-from itertools import product
-
-import mujoco
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,26 +10,10 @@ from reco.ctcs.library import collision_model, configurations
 from reco.ctcs.scene import Scene, Surface
 from reco.experiments.contact_summaries import METHOD_NAMES
 from reco.experiments.summaries import published
+from reco.plots import solids
 from reco.plots.style import BLUE, GREEN, GREY, ORANGE, RED, stamp, styled
 
-_BALL = np.array(
-    [
-        (np.cos(a) * np.cos(b), np.sin(a) * np.cos(b), np.sin(b))
-        for a, b in product(np.linspace(0, 2 * np.pi, 25), np.linspace(-np.pi / 2, np.pi / 2, 13))
-    ]
-)
-_CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _ARROW = 0.2  # m
-
-
-def _surface_points(kind: int, size: Array) -> Array:
-    """Points whose hull is a primitive shape."""
-    shapes = mujoco.mjtGeom
-    if kind == shapes.mjGEOM_BOX:
-        return _CORNERS * size
-    round_part = size[0] * _BALL * ((1, 1, 0) if kind == shapes.mjGEOM_CYLINDER else 1)
-    half_length = np.array([0, 0, 0 if kind == shapes.mjGEOM_SPHERE else size[1]])
-    return np.r_[round_part + half_length, round_part - half_length]
 
 
 @styled
@@ -41,9 +22,7 @@ def pose_figure(
 ) -> Figure:
     """A pose (an array of one) at its surface, from the front and from the robot's right."""
     model = collision_model(scene, surface)
-    data = mujoco.MjData(model)
-    data.qpos = configurations(pose)[0]
-    mujoco.mj_kinematics(model, data)
+    data, geoms = solids.posed(model, configurations(pose)[0]), solids.solid_geoms(model)
     figure = Figure((10, 5))
     views = figure.subplots(1, 2, sharey=True, width_ratios=(0.9, 1.2))
     (x, _, _), tool = pose["base_pos"][0], np.array(scene.target)
@@ -51,25 +30,10 @@ def pose_figure(
     for axes, across, nearness, limits in zip(
         views, (1, 0), ((1, 0, 0), (0, -1, 0)), ((-0.6, 0.3), (x - 0.45, x + 0.75)), strict=True
     ):
-        for geom in np.argsort(data.geom_xpos @ nearness - 100 * (model.geom_bodyid == 0)):
-            if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE:
-                continue
-            body = model.body(model.geom_bodyid[geom]).name
-            colour = (
-                "#E4DCCB"
-                if body == "world"
-                else ORANGE
-                if "frame" in body
-                else BLUE
-                if "arm" in body
-                else "#B4B8BE"
-            )
-            points = (
-                _surface_points(model.geom_type[geom], model.geom_size[geom])
-                @ data.geom_xmat[geom].reshape(3, 3).T
-            )
-            flat = (points + data.geom_xpos[geom])[:, [across, 2]]
-            axes.fill(*flat[ConvexHull(flat).vertices].T, facecolor=colour, edgecolor=GREY, linewidth=0.4)
+        for geom in geoms[np.argsort((data.geom_xpos @ nearness - 100 * (model.geom_bodyid == 0))[geoms])]:
+            flat = solids.in_world(solids.surface_points(model, geom), data, geom)[:, [across, 2]]
+            outline = flat[ConvexHull(flat).vertices].T
+            axes.fill(*outline, facecolor=solids.colour(model, geom), edgecolor=GREY, linewidth=0.4)
         if surface:
             axes.plot(
                 *pose["contact_pos"][0, [across, 2]],

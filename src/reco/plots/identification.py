@@ -2,9 +2,21 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reco.plots.style import BLUE, GREY, ORANGE, RESPONSE_LABELS, styled
+
+
+def plot_forecasts(axes: Axes, example: pd.DataFrame, name: str) -> None:
+    """One response, its command, and its forecast from the start of each second."""
+    if f"command_{name}" in example:
+        axes.plot(example["time"], example[f"command_{name}"], "k--", linewidth=0.9, label="command")
+    axes.plot(example["time"], example[f"actual_{name}"], color=BLUE, label="measured")
+    for _, second in example.groupby(np.ceil(example["time"].round(3))):
+        axes.plot(
+            second["time"], second[f"predicted_{name}"], color=ORANGE, label="forecast, restarted each second"
+        )
 
 
 @styled
@@ -13,16 +25,7 @@ def forecast_figure(example: pd.DataFrame) -> Figure:
     shown = example[example["time"] <= 8.001]
     grid = figure.subplots(3, 2, sharex=True)
     for axes, (name, label) in zip(grid.T.flat, RESPONSE_LABELS.items(), strict=True):
-        if f"command_{name}" in shown:
-            axes.plot(shown["time"], shown[f"command_{name}"], "k--", linewidth=0.9, label="command")
-        axes.plot(shown["time"], shown[f"actual_{name}"], color=BLUE, label="measured")
-        for _, second in shown.groupby(np.ceil(shown["time"].round(3))):
-            axes.plot(
-                second["time"],
-                second[f"predicted_{name}"],
-                color=ORANGE,
-                label="forecast, restarted each second",
-            )
+        plot_forecasts(axes, shown, name)
         axes.set_ylabel(label)
     for axes in grid[-1]:
         axes.set_xlabel("time (s)")

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from reco.errors import RecoError, require_choice
-from reco.experiments.results import Results
+from reco.experiments.results import LABELS, SHIPPED, Results
 from reco.plots.catalogue import EXHIBITS, Exhibits, draw
 from reco.storage import ROOT, source_digest
 
-PROFILES = ("quick", "full")
+PROFILES = tuple(LABELS)
 
 
 class Report:
@@ -25,18 +25,17 @@ class Report:
         self._changes = {name: value for name, value in changes.items() if value is not None}
         if publish and (profile != "full" or self._changes):
             raise RecoError("Only the full profile, with no parameter changed, may replace data/results.")
-        self.results = Results(ROOT / "data" / "results" if publish else Path(out) / "results")
+        self.results = SHIPPED if publish else Results(Path(out) / "results")
         self.figures = (ROOT if publish else Path(out)) / "figures"
-        self._label = (
-            "Simulation, quick profile: a subset" if profile == "quick" else "Simulation, full profile"
-        )
+        self._label = LABELS[profile]
         if self._changes:
             self._label += f", with custom {', '.join(self._changes)}"
 
     def add(self, name: str, table: pd.DataFrame, /, sources: Sequence[str], **provenance: Any) -> Exhibits:
         """Store a result that the code in `sources` made, then draw all that comes from it."""
         code = source_digest(*sources)
-        self.results.save(name, table, label=self._label, parameters=self._changes, code=code, **provenance)
+        facts = {"label": self._label, "parameters": self._changes, "code": code} | provenance
+        self.results.save(name, table, **facts)
         return draw(
             [key for key, exhibit in EXHIBITS.items() if exhibit.result == name], self.results, self.figures
         )

@@ -14,9 +14,10 @@ from scipy.special import expit
 from reco.arrays import Array
 from reco.errors import RecoError
 from reco.policy import commands, gait, observation
+from reco.policy.protocol import Actor, Interface
 from reco.robot import go2
-from reco.robot.interfaces import JOINT_NAMES
-from reco.storage import POLICY_DIR, atomic_path, digest
+from reco.robot.interfaces import JOINT_NAMES, RobotState
+from reco.storage import atomic_path, digest
 
 FORMAT_VERSION = 1
 # Everything that a policy's weights take for granted. It is stored with them and checked on loading.
@@ -30,15 +31,14 @@ _CONTRACT = {
     "reference_generator": [commands.BANDWIDTH.tolist(), commands.RATE_LIMIT.tolist()],
     "observation": [list(term) for term in observation.OBSERVATION.sizes.items()],
 }
-
-
-def policy_path(name_or_path: str | Path) -> Path:
-    """The file of a shipped policy such as "reco", or the given file."""
-    shipped = {path.stem: path for path in sorted(POLICY_DIR.glob("*.npz"))}
-    path = shipped.get(str(name_or_path), Path(name_or_path))
-    if not path.is_file():
-        raise RecoError(f"{path}: no such policy. Give a policy file or one of: {', '.join(shipped)}.")
-    return path
+_INTERFACE = Interface(
+    dict(zip(commands.CHANNELS, zip(commands.LOWER, commands.UPPER, strict=True), strict=True)),
+    observation.LEG_KP,
+    observation.LEG_KD,
+    commands.POLICY_PERIOD,
+    gait.FREQUENCY,
+    stands=True,
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,19 @@ class Policy:
         weight, bias = self.layers[-1]
         return values @ weight.T + bias
 
+    @property
+    def interface(self) -> Interface:
+        return _INTERFACE
+
+    def start(self, state: RobotState) -> Actor:
+        observer = observation.Observer(state)
+
+        def act(state: RobotState, command: Array, phase: float, standing: bool) -> Array:
+            observer.phase, mode = np.array(phase), np.array(float(standing))
+            return observer.act(self(observer.observe(state, command, mode)), command, mode)
+
+        return act
+
     @cached_property
     def digest(self) -> str:
         """Names these weights, in response models and results."""
@@ -70,8 +83,7 @@ class Policy:
             np.savez(file, **arrays)
 
     @classmethod
-    def load(cls, name_or_path: str | Path) -> "Policy":
-        path = policy_path(name_or_path)
+    def load(cls, path: Path) -> "Policy":
         try:
             with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 header = json.loads(arrays["header"].item())

@@ -1,23 +1,23 @@
-"""Runs a policy on one robot."""
+"""Runs a policy on one robot, and keeps its gait clock."""
 
 import numpy as np
 
 from reco.arrays import Array
-from reco.policy import commands, gait
-from reco.policy.network import Policy
-from reco.policy.observation import LEG_KD, LEG_KP, Observer
+from reco.errors import RecoError
+from reco.policy import commands
+from reco.policy.protocol import WalkingPolicy
 from reco.robot.interfaces import TICK, JointCommand, RobotState
 
-_TICKS_PER_ACTION = round(commands.POLICY_PERIOD / TICK)
-_ZEROS, _KP, _KD = np.zeros(12), np.full(12, LEG_KP), np.full(12, LEG_KD)
+_ZEROS = np.zeros(12)
 _COMMAND_COLUMNS = [f"command_{channel}" for channel in commands.CHANNELS]
 
 
 class Walker:
-    """Trots whatever the command, zero included, unless told to stand. Call `step` once a tick."""
+    """Walks whatever the command, zero included, unless told to stand. Call `step` once a tick."""
 
-    def __init__(self, policy: Policy, state: RobotState) -> None:
-        self._policy, self._observer = policy, Observer(state)
+    def __init__(self, policy: WalkingPolicy, state: RobotState) -> None:
+        self._interface, self._act = policy.interface, policy.start(state)
+        self._gains = _ZEROS + self._interface.kp, _ZEROS + self._interface.kd
         self._ticks, self._command = 0, np.zeros(5)
         self.phase = 0.0  # of the gait, at the coming tick
 
@@ -25,19 +25,21 @@ class Walker:
         self, state: RobotState, command: Array, arm: JointCommand, standing: bool = False
     ) -> JointCommand:
         """The command for all joints: the legs' own, joined with `arm`."""
-        if self._ticks % _TICKS_PER_ACTION == 0:
-            observer, mode = self._observer, np.array(float(standing))
-            self._command = commands.feasible(command)
-            self._command[:3] *= 1 - mode
-            self.phase = self._action_phase = float(observer.phase)
-            output = self._policy(observer.observe(state, self._command, mode))
-            self._leg_pos = observer.act(output, self._command, mode)
+        interface = self._interface
+        if self._ticks % interface.ticks == 0:
+            self._command = commands.feasible(command).clip(*interface.bounds)
+            self._command[:3] *= not standing
+            self._leg_pos = np.array(self._act(state, self._command.copy(), self.phase, standing), float)
+            if self._leg_pos.shape != (12,) or not np.isfinite(self._leg_pos).all():
+                raise RecoError(f"The policy must give 12 finite joint targets, but gave {self._leg_pos}.")
         self._ticks += 1
-        self.phase += 0.0 if standing else 2 * np.pi * gait.FREQUENCY * TICK
-        legs = self._leg_pos, _ZEROS, _ZEROS, _KP, _KD
+        self._last_phase = self.phase
+        if not (standing and interface.stands):
+            self.phase = (self.phase + 2 * np.pi * interface.gait_hz * TICK) % (2 * np.pi)
+        legs = self._leg_pos, _ZEROS, _ZEROS, *self._gains
         arms = arm.pos, arm.vel, arm.torque, arm.kp, arm.kd
         return JointCommand(*map(np.concatenate, zip(legs, arms, strict=True)))
 
     def telemetry(self) -> dict[str, float]:
-        """The gait phase and the command at the newest action."""
-        return {"phase": self._action_phase, **dict(zip(_COMMAND_COLUMNS, self._command.tolist(), strict=True))}
+        """The gait phase at the newest tick, and the command in force."""
+        return {"phase": self._last_phase, **dict(zip(_COMMAND_COLUMNS, self._command.tolist(), strict=True))}

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 from reco.arrays import Array
 
 METRES_PER_RADIAN = 0.15  # of the pose metric: ds^2 = |dp|^2 + (0.15 dtheta)^2
+HIGHEST_REACH = 1.2  # m above the ground, of an upright tool
 
 
 def angle_between(quat_a: Array, quat_b: Array) -> Array:
@@ -47,9 +48,23 @@ class Trajectory:
 
     def at(self, time: Array) -> "Trajectory":
         """Interpolate, linearly in position and spherically in orientation. The ends are held."""
-        held = np.clip(time, self.time[0], self.time[-1])
-        pos = np.column_stack([np.interp(held, self.time, axis) for axis in self.pos.T])
-        return Trajectory(time, pos, Slerp(self.time, self.rotation)(held).as_quat(), self.name)
+        index = np.interp(time, self.time, np.arange(len(self.time)))
+        before = np.minimum(index.astype(int), len(self.time) - 2)
+        share = (index - before)[:, None]
+        first, second = (Rotation.from_quat(self.quat_xyzw[row]) for row in (before, before + 1))
+        rotation = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
+        pos = self.pos[before] + share * (self.pos[before + 1] - self.pos[before])
+        return Trajectory(time, pos, rotation.as_quat(), self.name)
+
+    def without_jitter(self, tolerance: float) -> "Trajectory":
+        """The poses that lie over `tolerance` (pose metric) from the last one kept, and the two ends."""
+        kept = [0]
+        for index in range(1, len(self.time) - 1):
+            turned = METRES_PER_RADIAN * angle_between(self.quat_xyzw[index], self.quat_xyzw[kept[-1]])
+            if np.hypot(np.linalg.norm(self.pos[index] - self.pos[kept[-1]]), turned) > tolerance:
+                kept.append(index)
+        kept.append(len(self.time) - 1)
+        return Trajectory(self.time[kept], self.pos[kept], self.quat_xyzw[kept], self.name)
 
     def at_arc(self, arc: Array) -> "Trajectory":
         """The poses at distances `arc` along the path, stamped with those distances."""
