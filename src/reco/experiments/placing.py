@@ -6,13 +6,13 @@ from dataclasses import replace
 from scipy.spatial.transform import Rotation
 
 from reco.errors import require_choice, require_number, require_numbers
-from reco.references.checks import Finding, Placement, check_gaps, check_reach
+from reco.references.checks import ROOM_ON_FLAT, Finding, Placement, check_gaps, check_reach
 from reco.references.trajectory import Trajectory
 from reco.robot.simulator import SimulatedRobot
 from reco.robot.terrain import HALF_WIDTH, Terrain
 
 FRAMES = ("anchored", "file")
-_ROOM_ON_FLAT, _EDGE_MARGIN = 200.0, 0.5  # m
+_EDGE_MARGIN = 0.5  # m
 
 
 def anchor(reference: Trajectory, terrain: Terrain) -> Trajectory:
@@ -38,6 +38,6 @@ def place(
     reference = replace(
         reference, time=(recording.time - recording.time[0]) / speed, pos=reference.pos + shift, quat_xyzw=quat
     )
-    room = HALF_WIDTH - _EDGE_MARGIN if terrain.heights.any() else _ROOM_ON_FLAT
+    room = HALF_WIDTH - _EDGE_MARGIN if terrain.heights.any() else ROOM_ON_FLAT
     placed = Placement(recording.time[0], speed, shift, room, lambda x, y: terrain.surface(x, y)[0])
     return reference, check_gaps(recording) + check_reach(reference, placed)

@@ -76,6 +76,9 @@ class Study:
             jobs += (more := benchmark.jobs(spec, self._names, (benchmark.SEED,), pushes))
             labels += [facts] * len(more)
         runs = pd.DataFrame(labels).join(benchmark.run_all(jobs, self._workers))
+        runs = runs.drop(
+            columns=runs.filter(regex="solve_ms|real_time").columns
+        )  # `benchmark` reports the times
         return runs.sort_values([*labels[0], "reference", "push"], ignore_index=True)
 
     def ablation(self) -> pd.DataFrame:

@@ -104,6 +104,11 @@ def effects_table(runs: pd.DataFrame) -> pd.DataFrame:
                 f"{np.expm1(row @ paper[name]):+.1%}" for row in contrasts.values()
             )
         }
+    for family, part in runs.groupby("family"):
+        found = statistics.effects(part["position_rmse_m"], design.loc[part.index], part["reference"])
+        rows[f"Position RMSE, {family}"] = {
+            effect: estimate.text(_PERCENT) for effect, estimate in found.items()
+        }
     return _table(rows, "Change in the mean (95% interval over references)")
 
 

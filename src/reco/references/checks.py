@@ -9,6 +9,7 @@ from reco.arrays import Array
 from reco.references.trajectory import HIGHEST_REACH, Trajectory, angle_between
 
 MAX_DURATION = 7200.0  # s
+ROOM_ON_FLAT = 200.0  # m from the start
 _NOTED_GAP, _LONGEST_GAP = 0.1, 0.5  # s
 _EASY_SPEED, _BRISK_SPEED, _HOPELESS_SPEED = 0.45, 0.9, 3.0  # m/s
 _BRISK_TURN = 3.0  # rad/s
@@ -123,13 +124,14 @@ def _room(time: Array, pos: Array, placed: Placement) -> list[Finding]:
         return []
     text = (
         f"it is off the terrain at {_stretches(time, outside)}: it leads {extent.max():.1f} m from the "
-        f"robot, and the ground ends at {placed.room:.1f} m. If it is not in metres, use `--unit`. "
+        f"robot, and the ground ends at {placed.room:.1f} m. If it is not in metres, use `--unit`."
     )
     if outside[0]:
-        text += "Bring it nearer with `--offset`, or leave out `--frame file`."
-    else:
-        text += f"Keep its start with {_window(time[0], time[outside.argmax() - 1] - 0.01)}"
-        text += ", or make room with `--terrain flat`." if placed.room < 100 else "."
+        text += " Bring it nearer with `--offset`, or leave out `--frame file`."
+    elif (last := time[outside.argmax() - 1] - 0.01) > time[0] + 1:
+        text += f" {_window(time[0], last)} keeps its start."
+    if placed.room < extent.max() < ROOM_ON_FLAT:
+        text += f" `--terrain flat` has {ROOM_ON_FLAT:.0f} m of room."
     return [Finding(text, refused=True)]
 
 

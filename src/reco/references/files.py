@@ -70,6 +70,7 @@ def read_recording(source: PoseSource, window: Sequence[float] | None = None, **
 
     `window` keeps the poses between two times, in seconds from the first stamp.
     """
+    conventions.setdefault("body", conventions.pop("topic", None))
     given = Conventions(**conventions)
     if window is not None:
         require_numbers("window", window, 2)
