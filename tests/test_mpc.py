@@ -133,6 +133,19 @@ def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, mon
     assert_allclose(fast.inputs, slow.inputs, atol=1e-7)
 
 
+def test_a_damaged_library_is_compiled_again(tmp_path, monkeypatch, capsys):
+    x = ca.SX.sym("x")
+    monkeypatch.setenv("RECO_CACHE", str(tmp_path))
+    monkeypatch.setattr(compiled, "update_function", lambda iterations: ca.Function("update", [x], [3 * x]))
+    compiled.load_update.__wrapped__(1)
+    (library,) = tmp_path.rglob("*.so")
+    cut = library.read_bytes()[:3000]
+    library.unlink()
+    library.write_bytes(cut)
+    assert [float(compiled.load_update.__wrapped__(1)(2)) for _ in range(2)] == [6, 6]
+    assert capsys.readouterr().err.count("Compiling") == 2
+
+
 def test_the_measurement_is_carried_forward_over_the_delay(spec):
     planner, moving = Planner(given_by(spec)), START + np.eye(16)[6] * 0.5
     planner.update(moving, targets(sqp.PREVIEW), FLAT)

@@ -17,6 +17,7 @@ from reco.policy.loading import load_policy
 from reco.policy.protocol import Interface
 from reco.references.files import write_poses
 from reco.robot.interfaces import JOINT_NAMES, RobotState
+from reco.storage import ROOT
 
 
 @pytest.fixture(scope="module", params=["clocked", "no clock"])
@@ -129,6 +130,21 @@ def test_wrong_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:99])
     with pytest.raises(reco.RecoError, match="not an ONNX network"):
         load_policy(path)
+
+
+def test_a_policy_that_collapses_is_a_result_to_track_and_an_error_to_identify(spec, stroll, tmp_path):
+    layout = foreign_policy.LAYOUT.replace("kp = 50", "kp = 0")
+    limp = load_policy(linear_policy(tmp_path / "limp.onnx", np.zeros((48, 12)), layout))
+    tracked = reco.track(stroll, policy=limp, model=replace(spec.model, policy=limp.digest), out=tmp_path)
+    assert tracked.scores["fell"] and np.isnan(tracked.scores["position_rmse_m"])
+    assert "lead-in" in tracked.scrub().children[2].value and (tmp_path / "stroll" / "run.png").exists()
+    with pytest.raises(reco.RecoError, match="fell in 4 of 4"):
+        reco.identify(limp, runs=3, workers=1)
+
+
+def test_the_documented_layout_is_valid(tmp_path):
+    layout = (ROOT / "docs" / "policies.md").read_text("utf-8").split("```toml")[1].split("```")[0]
+    assert load_policy(linear_policy(tmp_path / "p.onnx", np.zeros((48, 12)), layout)).interface.kp[0] == 25
 
 
 def test_a_python_object_can_be_a_policy(spec, stroll):

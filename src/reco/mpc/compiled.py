@@ -36,6 +36,14 @@ def _compile(function: ca.Function, compiler: list[str], library: Path) -> None:
         subprocess.run([*compiler, *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True)
 
 
+def _is_whole(library: Path) -> bool:
+    """Loading a library that was cut short can crash the process, so it is checked first."""
+    try:
+        return library.with_suffix(".digest").read_bytes() == digest(library.read_bytes()).encode()
+    except FileNotFoundError:
+        return False
+
+
 @cache
 def load_update(iterations: int) -> ca.Function:
     """The compiled update; or, if there is no working C compiler, the same function interpreted."""
@@ -43,7 +51,7 @@ def load_update(iterations: int) -> ca.Function:
     key = digest(source_digest(*_SOURCES), repr((iterations, _FLAGS, ca.__version__, platform.platform())))
     library = cache_dir("compiled") / f"update-{key}.so"
     with FileLock(library.with_suffix(".lock")):
-        if not library.exists():
+        if not _is_whole(library):
             print("Compiling the MPC, once: about 10 s.", file=sys.stderr)
             function = update_function(iterations)
             try:
@@ -55,4 +63,5 @@ def load_update(iterations: int) -> ca.Function:
                     file=sys.stderr,
                 )
                 return function
+            library.with_suffix(".digest").write_text(digest(library.read_bytes()), "ascii")
     return ca.external("update", str(library))
