@@ -164,7 +164,7 @@ def test_feedback_is_ten_milliseconds_late():
 
 
 def test_the_push_is_eight_newton_seconds():
-    robot = SimulatedRobot(Terrain.flat(), push=Push(0.1))
+    robot = SimulatedRobot(Terrain.flat(), push=Push(0.1, (80.0, 0.0, 0.0)))
     robot.data.qpos[2] = 5.0
     for _ in range(60):
         robot.write(HOLD)

@@ -128,12 +128,15 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_track, "follow recorded poses: TUM, EuRoC, named CSV, OptiTrack, Vicon, KITTI or ROS bags")
     add("files", nargs="+", metavar="FILE")
-    add("--controller", metavar="NAME", help="default: reco")
+    add("--controller", metavar="NAME", help="reco-plus (default), or reco for the paper's method")
     add("--policy", metavar="FILE", help="your own walking policy, .npz or .onnx, once identified")
     add("--model", metavar="FILE", help="its response model (default: the one beside it)")
     add("--terrain", choices=("rolling", "flat"), help="default: rolling")
     add("--seed", type=int, metavar="N", help="of the terrain (default: 0)")
     add("--push", action="store_true", help="push the trunk with 80 N from 0.1 to 0.2 s")
+    add(
+        "--stream", action="store_true", help="show the controller only the next second, as a live source would"
+    )
     add("--offset", type=float, nargs=3, metavar=("X", "Y", "Z"), help="metres to move the path by")
     add("--speed", type=float, metavar="F", help="0.5 is half as fast")
     add("--window", type=float, nargs=2, metavar=("START", "END"), help="seconds from the first stamp to keep")

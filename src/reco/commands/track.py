@@ -79,6 +79,7 @@ class Tracking:
     reference: Trajectory
     terrain: Terrain
     push: bool
+    stream: bool
     folder: Path | None
     video: Path | None
 
@@ -87,12 +88,13 @@ class Tracking:
         cls,
         file: PoseSource | Motion,
         *,
-        controller: str = "reco",
+        controller: str = "reco-plus",
         policy: "PolicySource | None" = None,
         model: "str | Path | ResponseModel | None" = None,
         terrain: str = "rolling",
         seed: int = 0,
         push: bool = False,
+        stream: bool = False,
         frame: str | None = None,
         offset: Sequence[float] = (0.0, 0.0, 0.0),
         speed: float = 1.0,
@@ -125,7 +127,9 @@ class Tracking:
 
         from reco.experiments.tracking import ControllerSpec
 
-        return cls(ControllerSpec.load(controller, policy, model), reference, ground, push, folder, film)
+        return cls(
+            ControllerSpec.load(controller, policy, model), reference, ground, bool(push), stream, folder, film
+        )
 
     def run(self) -> Tracked:
         """Simulate, and write everything but the video."""
@@ -142,7 +146,7 @@ class Tracking:
         samples = int((lead_in + self.reference.duration + RUN_OUT) / LOG_PERIOD) + 1
         with tqdm(None, self.reference.name, samples, leave=False, mininterval=1, delay=1) as bar:
             run = tracking.simulate(
-                self.spec, self.reference, self.terrain, self.push, lead_in, bar.update, _JITTER
+                self.spec, self.reference, self.terrain, self.push, lead_in, bar.update, _JITTER, self.stream
             )
         tracked = Tracked(run, self.folder)
         if self.folder:

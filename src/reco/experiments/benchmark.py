@@ -10,18 +10,23 @@ import pandas as pd
 from scipy.signal import butter, sosfiltfilt
 
 from reco.arrays import Array
-from reco.experiments import tracking
+from reco.experiments import reach, tracking
 from reco.experiments.jobs import run_jobs
 from reco.experiments.placing import anchor
 from reco.experiments.scoring import rms
 from reco.experiments.tracking import ControllerSpec, Run
 from reco.references.benchmark import NAMES, generate
-from reco.references.trajectory import HIGHEST_REACH
 from reco.robot.loop import LOG_PERIOD
 from reco.robot.terrain import Terrain
 
 SEED = 0  # of the references and the terrain. Nothing is tuned on seeds below 100.
-SOURCES = (*tracking.SOURCES, "references/benchmark.py", "experiments/placing.py", "experiments/benchmark.py")
+SOURCES = (
+    *tracking.SOURCES,
+    "references/benchmark.py",
+    "experiments/placing.py",
+    "experiments/reach.py",
+    "experiments/benchmark.py",
+)
 
 
 def family(name: str) -> str:
@@ -30,9 +35,11 @@ def family(name: str) -> str:
     return "in reach" if int(name[-4]) <= 2 else "out of reach"
 
 
-def run_reference(spec: ControllerSpec, name: str, seed: int = SEED, push: bool = False) -> Run:
+def run_reference(
+    spec: ControllerSpec, name: str, seed: int = SEED, push: bool | Sequence[float] = False, **conditions: Any
+) -> Run:
     terrain = Terrain.rolling(seed)
-    return tracking.simulate(spec, anchor(generate(name, seed), terrain), terrain, push)
+    return tracking.simulate(spec, anchor(generate(name, seed), terrain), terrain, push, **conditions)
 
 
 def benchmark_run(spec: ControllerSpec, name: str, seed: int, push: bool) -> dict[str, Any]:
@@ -43,7 +50,7 @@ def benchmark_run(spec: ControllerSpec, name: str, seed: int, push: bool) -> dic
         run.scores
         | facts
         | {
-            "above_reach_rms_m": rms(np.maximum(wanted - HIGHEST_REACH, 0.0)),
+            **reach.floor(run.reference, run.terrain),
             "vertical_band_rms_m": trot_band_rms(run.log.scored["tool_z"].to_numpy() - wanted),
         }
     )
@@ -73,11 +80,14 @@ def run_all(listed: Sequence[dict[str, Any]], workers: int = 0) -> pd.DataFrame:
 
 
 def run_benchmark(
-    spec: ControllerSpec, names: Sequence[str] = NAMES, seeds: Sequence[int] = (SEED,), workers: int = 0
+    specs: Sequence[ControllerSpec],
+    names: Sequence[str] = NAMES,
+    seeds: Sequence[int] = (SEED,),
+    workers: int = 0,
 ) -> pd.DataFrame:
-    """One row for each seed, reference and push."""
-    return run_all(jobs(spec, names, seeds), workers).sort_values(
-        ["seed", "reference", "push"], ignore_index=True
+    """One row for each controller, seed, reference and push."""
+    return run_all([job for spec in specs for job in jobs(spec, names, seeds)], workers).sort_values(
+        ["controller", "seed", "reference", "push"], ignore_index=True
     )
 
 

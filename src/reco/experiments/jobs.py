@@ -58,21 +58,21 @@ def run_jobs(
     folder = cache_dir("jobs")
     paths = [folder / f"{digest(json.dumps([context, job], default=_describe))}.json" for job in jobs]
     results = [_cached(path) for path in paths]
-    missing = [index for index, result in enumerate(results) if result is None]
+    missing = {path: job for path, job, result in zip(paths, jobs, results, strict=True) if result is None}
     if not missing:
         return results
+    done: dict[Path, Any] = {}
     workers = min(workers or loky.cpu_count(), len(missing))
     executor = loky.ProcessPoolExecutor(workers, timeout=_IDLE_TIMEOUT, env=_ONE_THREAD)
     try:
-        futures = {executor.submit(function, **jobs[index]): index for index in missing}
+        futures = {executor.submit(function, **job): path for path, job in missing.items()}
         label = function.__name__.replace("_", " ")
         for future in tqdm(
             as_completed(futures), label, len(jobs), initial=len(jobs) - len(missing), mininterval=1
         ):
-            index = futures[future]
-            results[index] = future.result()
-            with atomic_path(paths[index]) as scratch:
-                scratch.write_text(json.dumps(results[index]), "utf-8")
+            done[path := futures[future]] = future.result()
+            with atomic_path(path) as scratch:
+                scratch.write_text(json.dumps(done[path]), "utf-8")
     finally:
-        executor.shutdown(kill_workers=any(result is None for result in results))
-    return results
+        executor.shutdown(kill_workers=len(done) < len(missing))
+    return [done.get(path, result) for path, result in zip(paths, results, strict=True)]

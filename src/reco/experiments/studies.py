@@ -77,7 +77,7 @@ class Study:
             labels += [facts] * len(more)
         runs = pd.DataFrame(labels).join(benchmark.run_all(jobs, self._workers))
         runs = runs.drop(
-            columns=runs.filter(regex="solve_ms|real_time").columns
+            columns=runs.filter(regex="solve_ms|real_time|route_s|floor").columns
         )  # `benchmark` reports the times
         return runs.sort_values([*labels[0], "reference", "push"], ignore_index=True)
 

@@ -1,8 +1,8 @@
 """One scored run in simulation: the same for the benchmark and for a user's file."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +13,22 @@ from reco.errors import RecoError, require_choice
 from reco.experiments.scoring import score, tracking_errors
 from reco.identification.model import ResponseModel, response_path
 from reco.mpc.controller import RecoController
-from reco.mpc.weights import Weights
+from reco.mpc.options import PLUS_OPTIONS, Options
+from reco.mpc.stream import Streamed
+from reco.mpc.weights import PLUS_WEIGHTS, Weights
 from reco.policy.commands import CHANNELS
 from reco.policy.loading import PolicySource, load_policy, policy_path
 from reco.policy.protocol import WalkingPolicy
 from reco.references.trajectory import Trajectory
 from reco.robot import go2
+from reco.robot.domain import Domain
 from reco.robot.interfaces import Controller
 from reco.robot.loop import LEAD_IN, LOG_PERIOD, Log, columns, run
 from reco.robot.simulator import Push, SimulatedRobot
 from reco.robot.terrain import Terrain
 from reco.storage import digest
 
-CONTROLLERS = ("reco",)
+CONTROLLERS = {"reco": (Weights(), Options()), "reco-plus": (PLUS_WEIGHTS, PLUS_OPTIONS)}
 SOURCES = (
     "robot",
     "references/trajectory.py",
@@ -35,7 +38,7 @@ SOURCES = (
     "experiments/scoring.py",
     "experiments/tracking.py",
 )
-_PUSH_TIME = 0.1
+_PUSH_TIME, _PUSH_FORCE = 0.1, (80.0, 0.0, 0.0)
 _LEAD_IN_SPEED = 0.35  # m/s
 
 
@@ -50,6 +53,7 @@ class ControllerSpec:
     policy: WalkingPolicy
     model: ResponseModel | None
     weights: Weights
+    options: Options
 
     @classmethod
     def load(
@@ -58,9 +62,9 @@ class ControllerSpec:
         policy: PolicySource | None = None,
         model: str | Path | ResponseModel | None = None,
     ) -> "ControllerSpec":
-        """The controller `name` with its shipped policy, or another. A model is sought beside its policy."""
+        """The controller `name` with the shipped policy, or another. A model is sought beside its policy."""
         require_choice("controller", name, CONTROLLERS)
-        walking = load_policy(policy := name if policy is None else policy)
+        walking = load_policy(policy := "reco" if policy is None else policy)
         if model is None:
             if not isinstance(policy, str | Path):
                 raise RecoError("A policy given as an object needs model=reco.identify(policy).model.")
@@ -72,15 +76,19 @@ class ControllerSpec:
                 f"The response model was fitted to policy {model.policy}, not to this one, {walking.digest}. "
                 "Fit one with `reco identify POLICY`."
             )
-        return cls(name, walking, model, Weights())
+        return cls(name, walking, model, *CONTROLLERS[name])
 
     @property
     def fitted(self) -> ResponseModel:
         assert self.model is not None
         return self.model
 
-    def build(self) -> Controller:
-        return RecoController(self.policy, self.model, self.weights)
+    def streamed(self) -> "ControllerSpec":
+        """The same controller for a reference that is not known in advance."""
+        return replace(self, options=replace(self.options, route=False))
+
+    def build(self) -> RecoController:
+        return RecoController(self.policy, self.model, self.weights, self.options)
 
     def digests(self) -> dict[str, str]:
         model = digest(self.model.coefficients().tobytes()) if self.model else "none"
@@ -118,14 +126,20 @@ def simulate(
     spec: ControllerSpec,
     reference: Trajectory,
     terrain: Terrain,
-    push: bool = False,
+    push: bool | Sequence[float] = False,
     lead_in: float = LEAD_IN,
     on_sample: Callable[[], object] = lambda: None,
     jitter: float = 0.0,
+    stream: bool = False,
+    domain: Domain | None = None,
 ) -> Run:
-    """Follow a placed `reference` and score the result. Progress ignores its wiggles below `jitter` m."""
-    robot = SimulatedRobot(terrain, push=Push(lead_in + _PUSH_TIME) if push else None)
-    controller = spec.build()
+    """Follow a placed `reference` and score the result. Progress ignores its wiggles below `jitter` m.
+
+    `push` is True for the benchmark's, or a force in N. With `stream`, the controller sees one second ahead.
+    """
+    force = _PUSH_FORCE if push is True else push
+    robot = SimulatedRobot(terrain, domain, Push(lead_in + _PUSH_TIME, tuple(force)) if force else None)
+    controller: Controller = Streamed(spec.streamed().build()) if stream else spec.build()
     started = time.perf_counter()
     log = run(robot, controller, reference, lead_in, on_sample)
     speed = len(log.samples) * LOG_PERIOD / (time.perf_counter() - started)

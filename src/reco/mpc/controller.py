@@ -1,13 +1,21 @@
 """ReCo: the MPC plans through the response model, the policy walks and the arm's servos follow."""
 
+from dataclasses import replace
+from time import perf_counter
+
 import numpy as np
 
 from reco.arrays import Array
+from reco.errors import RecoError
 from reco.identification.model import ResponseModel
 from reco.mpc.ground import GroundEstimate
+from reco.mpc.options import Options
 from reco.mpc.planner import Planner
-from reco.mpc.problem import MAX_ARM_SPEED, parameters
-from reco.mpc.sqp import ITERATIONS, PREVIEW, UPDATE_PERIOD
+from reco.mpc.problem import ROUTE, parameters
+from reco.mpc.route import plan_route
+from reco.mpc.sqp import ITERATIONS, UPDATE_PERIOD
+from reco.mpc.targets import Targets
+from reco.mpc.tool_servo import ToolServo
 from reco.mpc.weights import Weights
 from reco.policy.protocol import WalkingPolicy
 from reco.policy.walker import Walker
@@ -16,35 +24,45 @@ from reco.robot.arm_servo import ArmServo
 from reco.robot.interfaces import FEEDBACK_DELAY, TICK, JointCommand, RobotState
 
 _TICKS_PER_UPDATE = round(UPDATE_PERIOD / TICK)
-_CEILING = 1.3  # m above the ground: a little more than the tool reaches, so that it stretches fully
 _LEASH = 1.2  # m from the trunk, beyond which a target only says which way to walk
 
 
 class RecoController:
-    """The paper's controller. It trots throughout, and stands only when it has no plan.
+    """The paper's controller and, with `options`, ours. It stands only when it has no plan.
 
     With no `model`, it plans as if commands were met exactly and at once.
     """
 
     def __init__(
-        self, policy: WalkingPolicy, model: ResponseModel | None, weights: Weights, iterations: int = ITERATIONS
+        self,
+        policy: WalkingPolicy,
+        model: ResponseModel | None,
+        weights: Weights,
+        options: Options,
+        iterations: int = ITERATIONS,
     ) -> None:
+        self._options, self._max_arm_speed = options, np.array(weights.max_arm_speed)
+        if not options.route:
+            weights = replace(weights, route=0.0, corridor=0.0)
         self._policy, self.planner = policy, Planner(parameters(model, policy.interface, weights), iterations)
         self._delay_phase = 2 * np.pi * policy.interface.gait_hz * FEEDBACK_DELAY
 
     def reset(self, state: RobotState, reference: Trajectory) -> None:
         self.planner.reset()
-        self._walker, self._arm, self._ground = (
-            Walker(self._policy, state),
-            ArmServo(state),
-            GroundEstimate(state),
-        )
-        self._ticks, self._start = 0, reference.time[0]
-        count = int(np.ceil(reference.duration / UPDATE_PERIOD)) + PREVIEW + 1
-        poses = reference.at(self._start + UPDATE_PERIOD * np.arange(count))
-        quat = poses.quat_xyzw
-        quat[1:] *= np.cumprod(np.copysign(1.0, np.sum(quat[1:] * quat[:-1], axis=1)))[:, None]
-        self._targets = np.c_[poses.pos, quat, np.gradient(poses.pos, UPDATE_PERIOD, axis=0)]
+        self._walker, self._ground = Walker(self._policy, state), GroundEstimate(state)
+        extras = self._options.steadying, self._options.feed_forward, self._options.weighing
+        self._arm = ToolServo(state, *extras) if any(extras) else ArmServo(state)
+        self._ticks, self._targets, self._route_seconds = 0, Targets(reference), 0.0
+        if self._options.route:
+            started = perf_counter()
+            self._targets.follow(*plan_route(reference, state, self._policy.interface, self._ground.height))
+            self._route_seconds = perf_counter() - started
+
+    def extend(self, poses: Trajectory) -> None:
+        """Append to the reference while it is being followed. Keep a second ahead of the robot."""
+        if self._options.route:
+            raise RecoError("A route needs the whole reference. For a stream, use `spec.streamed()`.")
+        self._targets.extend(poses)
 
     def step(self, time: float, state: RobotState) -> JointCommand:
         since_update = self._ticks % _TICKS_PER_UPDATE
@@ -53,7 +71,11 @@ class RecoController:
             self._ground.update(state, UPDATE_PERIOD)
             self.planner.update(self._model_state(state), self._preview(time, state), self._ground.slopes)
         planned = self.planner.input_at(since_update * TICK)
-        arm = self._arm.step(state, np.minimum(np.maximum(planned[5:], -MAX_ARM_SPEED), MAX_ARM_SPEED))
+        speeds = np.minimum(np.maximum(planned[5:], -self._max_arm_speed), self._max_arm_speed)
+        if isinstance(self._arm, ToolServo) and self.planner.has_plan:
+            arm = self._arm.follow(state, speeds, *self._targets.motion(time))
+        else:
+            arm = self._arm.step(state, speeds)
         return self._walker.step(state, planned[:5], arm, standing=not self.planner.has_plan)
 
     def _model_state(self, state: RobotState) -> Array:
@@ -65,11 +87,12 @@ class RecoController:
 
     def _preview(self, time: float, state: RobotState) -> Array:
         """The next second of targets, with heights counted from the ground, pulled into the workspace."""
-        first = min(round((time - self._start) / UPDATE_PERIOD), len(self._targets) - PREVIEW)
-        targets = self._targets[first : first + PREVIEW].copy()
-        targets[:, 2] = np.minimum(targets[:, 2] - self._ground.height, _CEILING)
+        targets = self._targets.window(time)
+        targets[:, 2] = np.minimum(targets[:, 2] - self._ground.height, self._options.ceiling)
         offset = targets[0, :2] - state.pos_w[:2]
-        targets[:, :2] -= offset * (1 - _LEASH / max(np.hypot(*offset), _LEASH))
+        if (distance := np.hypot(*offset)) > _LEASH:
+            for xy in (targets[:, :2], targets[:, ROUTE][:, :2]):
+                xy -= offset * (1 - _LEASH / distance)
         return targets
 
     def telemetry(self) -> dict[str, float]:
@@ -82,5 +105,6 @@ class RecoController:
             "solve_ms_p99": float(p99),
             "solve_ms_worst": float(worst),
             "failed_solves": self.planner.failures,
+            "route_s": self._route_seconds,
             "compiled": self.planner.compiled,
         }

@@ -1,6 +1,7 @@
 """The optimal control problem (Eq. 9 to 11), one node at a time."""
 
 from types import SimpleNamespace
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -18,25 +19,22 @@ from reco.robot.x5 import X5
 HORIZON, NODES = 1.0, 67
 STEP = HORIZON / (NODES - 1)
 STATES, INPUTS = 16, 11  # the response model's states and six arm joints; five commands and six arm speeds
-TARGETS = 10  # tool position, quaternion (xyzw) and velocity
+TARGETS = 18  # the tool's position, quaternion (xyzw) and velocity, then the route's trunk xy and arm joints
+ROUTE = slice(10, TARGETS)
 ARM = slice(len(model.STATES), STATES)
 POSE = [*range(6), *range(ARM.start, ARM.stop)]
-MAX_ARM_SPEED = np.array([1.7, 1.7, 2.0, 3.0, 3.0, 3.0])  # rad/s; the heavy joints can throw the robot over
 # The ground's slopes, the response model, whether commands are met at once, the commands' bounds, the weights.
 _PARAMETER_SIZES = [2, 37, 1, 5, 5, *map(np.size, vars(Weights()).values())]
 PARAMETERS = sum(_PARAMETER_SIZES)
 
-_JOINT_MARGIN = 0.06
-_JOINT_LOWER, _JOINT_UPPER = (
-    np.array([joint.limits for joint in X5.joints]) + _JOINT_MARGIN * np.array([1, -1])
-).T
+_JOINT_LOWER, _JOINT_UPPER = np.array([joint.limits for joint in X5.joints]).T
 # With the arm stretched out, the policy cannot meet all its bounds at once: it keeps to an ellipsoid
 # with these radii, as shares of the largest commands.
 _ENVELOPE = np.array([0.9, 0.5, 1.3, np.inf, 0.6]) / np.maximum(commands.UPPER, -commands.LOWER)
 # A box around the trunk and the space that the legs sweep, open below: half length, half width, top.
 _BODY = np.array([0.30, 0.16, 0.06])
 _SPHERES = ((0.30, 0.0, 0.0), 0.055), ((0.085, 0.0, 0.15), 0.05)  # the head; the arm's own pedestal
-_RADII = {"arm_link4": 0.05, "arm_link6": 0.085, "tool": 0.05}  # of the arm around these points
+BODY_RADII = {"arm_link4": 0.05, "arm_link6": 0.085, "tool": 0.05}  # of the arm around these points
 _GROUND_MARGINS = {"arm_link6": 0.07, "tool": 0.025}
 _CHIN_MARGIN = 0.045
 _NEAR_LIMIT = 0.01  # in the limits' own units, which are radians, metres or shares of a range
@@ -61,9 +59,11 @@ def _outside(value: ca.SX, lower: Array | ca.SX, upper: Array | ca.SX) -> ca.SX:
     return ca.fabs(value - (lower + upper) / 2) / (upper - lower) - 0.5
 
 
-def _body_distance(point_b: ca.SX) -> ca.SX:
-    beyond = ca.vertcat(ca.fabs(point_b[:2]), point_b[2]) - _BODY
-    return ca.sqrt(ca.sumsqr(_hinge(beyond)) + 1e-12) - _hinge(-ca.mmax(beyond))
+def body_distance(x: Any, y: Any, z: Any, math: Any = ca) -> Any:
+    """From a point in the trunk frame to the body's box; negative inside. `math` is casadi or numpy."""
+    x, y, z = math.fabs(x) - _BODY[0], math.fabs(y) - _BODY[1], z - _BODY[2]
+    outside = math.sqrt(_hinge(x) ** 2 + _hinge(y) ** 2 + _hinge(z) ** 2 + 1e-12)
+    return outside - _hinge(-math.fmax(math.fmax(x, y), z))
 
 
 class Problem:
@@ -108,6 +108,9 @@ class Problem:
         gain, height = self._coefficients[:5], self._coefficients[11]
         return gain * self._u[:5] + ca.vertcat(0, 0, 0, height, 0) - self._x[RESPONSE_STATES[:5]]
 
+    def _off_route(self) -> ca.SX:
+        return ca.vertcat(self._x[:2], self._x[ARM]) - self._target[ROUTE]
+
     def _rates(self, x: ca.SX) -> ca.SX:
         base = ca.vertsplit(x[: ARM.start])
         rates = model.base_rates(base, ca.vertsplit(self._u[:5]), self._coefficients, ca)
@@ -132,7 +135,7 @@ class Problem:
 
     def _velocity_error(self) -> tuple[ca.SX, ca.SX]:
         robot, weight, pose_rates = self._robot, self._weights.velocity, self._rates(self._x)[POSE]
-        error_b = robot.linear_jacobian_b @ pose_rates - robot.trunk_rotation_w.T @ self._target[7:]
+        error_b = robot.linear_jacobian_b @ pose_rates - robot.trunk_rotation_w.T @ self._target[7:10]
         jacobian = robot.linear_jacobian_b @ ca.jacobian(pose_rates, ca.vertcat(self._x, self._u))
         return weight / 2 * ca.sumsqr(error_b), weight * jacobian.T @ jacobian
 
@@ -143,26 +146,34 @@ class Problem:
             (ca.vertcat(weights.command, weights.arm_speed), u),
             (weights.discrepancy, self._discrepancy()),
             (weights.attitude, x[[PITCH, ROLL, YAW_RATE]]),
-            (weights.posture, x[ARM] - ca.DM(X5.home)),
+            (ca.vertcat(weights.route, weights.route, weights.posture), self._off_route()),
         ]
 
     def _limits(self) -> list[tuple[ca.SX, ca.SX]]:
         """(weight, excess) pairs; an excess is negative while its soft limit holds."""
         x, u, weights, origins = self._x, self._u, self._weights, self._robot.origins_b
         bounds = ca.vertcat(
-            _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER) * (_JOINT_UPPER - _JOINT_LOWER),
+            _outside(x[ARM], _JOINT_LOWER, _JOINT_UPPER) * (_JOINT_UPPER - _JOINT_LOWER) + weights.joint_margin,
+            weights.min_elbow - x[ARM][2],
             _outside(u[:5], self._lower, self._upper),
-            _outside(u[5:], -MAX_ARM_SPEED, MAX_ARM_SPEED),
+            _outside(u[5:], -weights.max_arm_speed, weights.max_arm_speed),
             ca.vertcat(*commands.posture_excess(u[3], u[4])) / (commands.UPPER - commands.LOWER)[3],
             (ca.sqrt(ca.sumsqr(u[:5] * (1 / _ENVELOPE) / ca.fmax(self._upper, -self._lower)) + 1e-12) - 1) / 2,
         )
         intrusions = []
-        for name, radius in _RADII.items():
+        for name, radius in BODY_RADII.items():
             distances = [ca.norm_2(origins[name] - ca.DM(centre)) - size for centre, size in _SPHERES]
-            intrusions.append(radius - ca.mmin(ca.vertcat(_body_distance(origins[name]), *distances)))
+            intrusions.append(
+                radius - ca.mmin(ca.vertcat(body_distance(*ca.vertsplit(origins[name])), *distances))
+            )
         intrusions += [margin - self._clearance(origins[name]) for name, margin in _GROUND_MARGINS.items()]
         intrusions.append(_CHIN_MARGIN + go2.CHIN.size[0] - self._clearance(ca.DM(go2.CHIN.pos)))
-        return [(weights.limit, bounds), (weights.collision, ca.vertcat(*intrusions))]
+        astray = ca.fabs(self._off_route()[2:]) - weights.corridor_width
+        return [
+            (weights.limit, bounds),
+            (weights.collision, ca.vertcat(*intrusions)),
+            (weights.corridor, astray),
+        ]
 
     def _clearance(self, point_b: ca.SX) -> ca.SX:
         offset_w = self._robot.trunk_rotation_w @ point_b

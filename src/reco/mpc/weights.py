@@ -25,6 +25,12 @@ class Weights:
     posture: tuple[float, ...] = (1.0, 1.0, 1.0, 0.5, 0.8, 0.3)
     limit: float = 4000.0  # per squared rad, or squared share of a command's range, past a bound
     collision: float = 20000.0
+    route: float = 250.0  # the trunk's distance from the route, if one was planned
+    corridor: float = 1200.0  # an arm joint's, beyond `corridor_width`
+    corridor_width: tuple[float, ...] = (0.8, 0.6, 0.6, 0.5, 0.5, 0.5)  # rad
+    joint_margin: float = 0.06  # rad
+    min_elbow: float = -1.0  # rad; folded flat, the arm can hook its hand on the trunk
+    max_arm_speed: tuple[float, ...] = (1.7, 1.7, 2.0, 3.0, 3.0, 3.0)  # rad/s; heavy joints can throw the robot
 
     def vector(self) -> Array:
         return np.hstack(list(vars(self).values()))
@@ -33,3 +39,16 @@ class Weights:
 # Tuned anew for a planner that takes commands as met at once. Dearer commands keep it from leaving to the
 # base, which in truth lags, what the arm can do now; its discrepancy is a command's change in one node.
 WITHOUT_IDENTIFICATION = Weights(command=(3.0, 4.0, 1.5, 600.0, 30.0), discrepancy=(0.6, 0.8, 0.2, 40.0, 2.0))
+
+# The arm is quick and exact under the tool servo, so it is given more of the work and the base less.
+PLUS_WEIGHTS = Weights(
+    position=3000.0,
+    orientation=750.0,
+    command=(1.5, 2.0, 0.75, 300.0, 15.0),
+    discrepancy=(12.0, 16.0, 4.0, 800.0, 40.0),
+    limit=6000.0,
+    collision=30000.0,
+    joint_margin=0.03,
+    min_elbow=0.3,
+    max_arm_speed=(1.7, 1.7, 2.0, 4.5, 4.5, 4.5),
+)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from reco.arrays import Array
 
 METRES_PER_RADIAN = 0.15  # of the pose metric: ds^2 = |dp|^2 + (0.15 dtheta)^2
-HIGHEST_REACH = 1.2  # m above the ground, of an upright tool
+HIGHEST_REACH = 1.2  # m above the ground, of an upright tool, with the trunk at its usual height
 
 
 def angle_between(quat_a: Array, quat_b: Array) -> Array:

@@ -24,6 +24,7 @@ class ArmServo:
     def __init__(self, state: RobotState) -> None:
         # From the target at the time of the newest feedback to the present one.
         self._targets = deque([state.joint_pos[ARM_JOINTS]], maxlen=1 + round(FEEDBACK_DELAY / TICK))
+        self._sent = self._targets.copy()
         self._sag = np.zeros(len(X5.joints))
         self._model = robot_spec(X5).compile()
         self._data = mujoco.MjData(self._model)
@@ -38,13 +39,21 @@ class ArmServo:
         return self._targets[0] + self._sag
 
     def step(self, state: RobotState, velocity: Array) -> JointCommand:
+        return self._command(self._advance(state, velocity), velocity, self.holding_torque(state))
+
+    def _advance(self, state: RobotState, velocity: Array) -> Array:
         measured = state.joint_pos[ARM_JOINTS]
-        self._sag += TICK / _SAG_TIME * (measured - self.steady_angles)
+        self._gap = measured - self._sent[0]
+        self._sag += TICK / _SAG_TIME * (self._gap - self._sag)
         lower, upper = np.maximum(_LOWER, measured - _MAX_LEAD), np.minimum(_UPPER, measured + _MAX_LEAD)
         self._targets.append(
             target := np.minimum(np.maximum(self._targets[-1] + TICK * velocity, lower), upper)
         )
-        return JointCommand(target, velocity, self.holding_torque(state), self._kp, self._kd)
+        return target
+
+    def _command(self, target: Array, velocity: Array, torque: Array) -> JointCommand:
+        self._sent.append(target := np.minimum(np.maximum(target, _LOWER), _UPPER))
+        return JointCommand(target, velocity, torque, self._kp, self._kd)
 
     def holding_torque(self, state: RobotState) -> Array:
         model, data = self._model, self._data

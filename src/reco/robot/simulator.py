@@ -24,8 +24,8 @@ class Push:
     """A force on the trunk's centre of mass. `start` counts from the first command."""
 
     start: float
+    force_w: tuple[float, ...]
     duration: float = 0.1
-    force_w: tuple[float, float, float] = (80.0, 0.0, 0.0)
 
 
 class SimulatedRobot:
