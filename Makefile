@@ -35,5 +35,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) ".[train,bags,onnx,dev]"
+	$(INSTALL) ".[train,bags,onnx,robot,dev]"
 	@touch $@ .venv/.base

@@ -97,7 +97,7 @@ def _figures(**options: Any) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="reco", description="Legged manipulation with a Go2 and an arm, in simulation."
+        prog="reco", description="Legged manipulation with a Go2 and an arm. No command moves a robot."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -110,7 +110,12 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = command(_reproduce, "execute the notebooks, which make every table and figure")
-    add("names", nargs="*", metavar="NAME", help="a notebook's stem or a folder (default: all but train)")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="a notebook's stem or a folder (default: all but train and robot)",
+    )
     add("--profile", choices=("quick", "full"), help="a fixed subset (default), or the paper's protocol")
     add("--out", metavar="DIR", help="default: out/PROFILE")
     add(

@@ -37,9 +37,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 @cache
 def source_digest(*parts: str) -> str:
-    """A hash of the Python source of some subpackages or modules, such as "mpc" or "experiments/scoring.py"."""
+    """A hash of the source of modules or folders, such as "mpc". A folder's own folders do not count."""
     files = (
-        file for part in parts for file in (PACKAGE_DIR / part, *sorted((PACKAGE_DIR / part).rglob("*.py")))
+        file for part in parts for file in (PACKAGE_DIR / part, *sorted((PACKAGE_DIR / part).glob("*.py")))
     )
     return digest(*(file.read_text("utf-8") for file in files if file.is_file()))
 

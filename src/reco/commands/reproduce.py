@@ -20,7 +20,7 @@ from reco.plots.report import PROFILES, Report
 from reco.storage import IS_CHECKOUT, ROOT
 
 NOTEBOOK_DIR = ROOT / "notebooks"
-_NEED_EXTRAS = ("train",)
+_ONLY_BY_NAME = {"train", "robot"}  # a notebook and a folder, which need extras
 _SET_BY_OPTIONS = ("profile", "out", "publish")
 
 
@@ -50,11 +50,13 @@ def _select(names: Sequence[str]) -> list[Path]:
     for path in notebooks:
         if path.parent != NOTEBOOK_DIR:
             folder = choices.setdefault(path.parent.name, [])
-            folder += [] if path.stem in _NEED_EXTRAS else [path]
+            folder += [] if path.stem in _ONLY_BY_NAME else [path]
     for name in names:
         require_choice("NAME", name, choices)
     chosen = [path for name in names for path in choices[name]]
-    chosen = list(dict.fromkeys(chosen)) or [path for path in notebooks if path.stem not in _NEED_EXTRAS]
+    chosen = list(dict.fromkeys(chosen)) or [
+        path for path in notebooks if not _ONLY_BY_NAME & {path.stem, path.parent.name}
+    ]
     return sorted(chosen, key=lambda path: path.stem == "scorecard")  # it reads the others' results
 
 

@@ -16,7 +16,7 @@ Estimates = dict[str, Estimate]
 
 
 def _benchmark(runs: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
-    runs = first_seed(runs)
+    runs = first_seed(runs[runs["controller"] == "reco"])
     reference, count = runs["reference"], runs["reference"].nunique()
     means = ("position_rmse_m", "orientation_rmse_deg", "lateral_rmse_m", "timing_rmse_m", "base_speed")
     return {

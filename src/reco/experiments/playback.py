@@ -30,10 +30,13 @@ DURATION, STEADY_DURATION = 20.0, 11.0
 _ARM_AMPLITUDE, _ARM_HZ = np.full(6, 0.35), np.array([3, 4, 5, 4, 5, 6]) / 7
 
 
+def clock(duration: float) -> Trajectory:
+    """Playback follows no tool reference; this one only sets the run's length."""
+    return Trajectory(np.array([0.0, duration - RUN_OUT]), np.zeros((2, 3)), np.eye(4)[[3, 3]])
+
+
 def _play(controller: Playback, domain: Domain, duration: float) -> dict[str, Any]:
-    # Playback follows no tool reference; this one only sets the run's length.
-    clock = Trajectory(np.array([0.0, duration - RUN_OUT]), np.zeros((2, 3)), np.eye(4)[[3, 3]])
-    log = run(SimulatedRobot(Terrain.flat(), domain), controller, clock)
+    log = run(SimulatedRobot(Terrain.flat(), domain), controller, clock(duration))
     kept: list[str] = ["time", *STATE_COLUMNS, *columns("command", CHANNELS)]
     return {"fell": log.fell, "samples": log.scored[kept].to_dict("list")}
 

@@ -56,6 +56,9 @@ class Playback:
         arm_vel = playing * self._arm_amplitude * self._arm_rate * np.cos(self._arm_rate * time)
         return self._walker.step(state, command, self._arm.step(state, arm_vel))
 
+    def rest(self, state: RobotState) -> JointCommand:
+        return self._walker.rest(state, self._arm.step(state, np.zeros(6)))
+
     def telemetry(self) -> dict[str, float]:
         return self._walker.telemetry()
 

@@ -22,7 +22,7 @@ _SOURCES = (
     "mpc/weights.py",
     "identification/model.py",
     "policy/commands.py",
-    "robot",
+    *(f"robot/{name}.py" for name in ("description", "go2", "x5")),
 )
 _FLAGS = ("-O2", "-fno-math-errno", "-shared", "-fPIC")
 

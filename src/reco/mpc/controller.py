@@ -78,6 +78,9 @@ class RecoController:
             arm = self._arm.step(state, speeds)
         return self._walker.step(state, planned[:5], arm, standing=not self.planner.has_plan)
 
+    def rest(self, state: RobotState) -> JointCommand:
+        return self._walker.rest(state, self._arm.step(state, np.zeros(6)))
+
     def _model_state(self, state: RobotState) -> Array:
         x, y, z = state.pos_w
         phase = self._walker.phase - self._delay_phase

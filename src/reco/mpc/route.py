@@ -115,12 +115,12 @@ def _cheapest_states(
 ) -> list[tuple[int, int]]:
     before = _stances(*targets[0], heights)
     total, choices = _start_costs(before, state), []
-    for target in tqdm(targets[1:], "planning the route", leave=False, mininterval=1, delay=3):
-        after = _stances(*target, heights)
+    for tool, rotation in tqdm(targets[1:], "planning the route", leave=False, mininterval=1, delay=3):
+        after = _stances(tool, rotation, heights)
         turned = np.stack([np.roll(total, -turn, axis=1) + _TURN * abs(turn) for turn in _TURNS.tolist()])
         moved = turned.min(axis=0)[_FROM] + _move_costs(before, after, speeds)
         choices.append((moved.argmin(axis=0).astype(np.int8), turned.argmin(axis=0).astype(np.int8)))
-        total, before = moved.min(axis=0) + _state_costs(after, *target), after
+        total, before = moved.min(axis=0) + _state_costs(after, tool, rotation), after
         total -= total.min()
     states = [divmod(int(total.argmin()), len(_YAWS))]
     for move, turn in reversed(choices):

@@ -41,22 +41,21 @@ def error_figure(runs: pd.DataFrame) -> Figure:
     """Every run's two errors, beside the published mean."""
     runs, paper = first_seed(runs), published("reco_table2").loc["reco"]
     errors = ["position_rmse_m", "orientation_rmse_deg"]
-    figure = Figure((7.5, 4.4))
-    axes = figure.subplots()
+    controllers = runs.groupby("controller")
+    figure = Figure((4.2 * len(controllers) + 1.8, 4.2))
     looks = {"in reach": (BLUE, "o"), "lines and circles": (GREEN, "s"), "out of reach": (ORANGE, "^")}
-    for family, part in runs.groupby("family"):
-        colour, marker = looks[str(family)]
-        axes.scatter(
-            errors[0], errors[1], data=part, s=18, color=colour, marker=marker, alpha=0.8, label=family
+    panels = figure.subplots(1, len(controllers), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, (controller, own) in zip(panels, controllers, strict=True):
+        for family, part in own.groupby("family"):
+            colour, marker = looks[str(family)]
+            axes.scatter(*part[errors].to_numpy().T, s=18, color=colour, marker=marker, alpha=0.8, label=family)
+        missed = own.loc[~own["success"], errors].to_numpy().T
+        axes.scatter(*missed, s=80, facecolors="none", edgecolors=GREY, label="no success")
+        axes.plot(*own[errors].mean(), "kP", markersize=10, label="our mean")
+        axes.plot(
+            *paper[errors], "k*", markersize=12, markerfacecolor="none", label="published mean\n(other paths)"
         )
-    if len(missed := runs[~runs["success"]]):
-        axes.scatter(
-            errors[0], errors[1], data=missed, s=80, facecolors="none", edgecolors=GREY, label="no success"
-        )
-    axes.plot(*runs[errors].mean(), "kP", markersize=10, label="our mean")
-    axes.plot(
-        *paper[errors], "k*", markersize=12, markerfacecolor="none", label="published mean\n(other paths)"
-    )
-    axes.set(xlabel="position RMSE (m)", ylabel="orientation RMSE (deg)", xlim=(0, None), ylim=(0, None))
-    figure.legend(loc="outside right upper")
+        axes.set(title=controller, xlabel="position RMSE (m)")
+    panels[0].set(ylabel="orientation RMSE (deg)", xlim=(0, None), ylim=(0, None))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
     return figure

@@ -11,12 +11,15 @@ from matplotlib.figure import Figure
 
 from reco.experiments import contact_summaries, scorecard, study_summaries
 from reco.experiments.results import Results
-from reco.experiments.summaries import detail_table, published, tracking_table
+from reco.experiments.sessions import summaries as sessions
+from reco.experiments.summaries import comparison_table, detail_table, ideas_table, published, tracking_table
 from reco.plots import studies, style
 from reco.plots.benchmark import error_figure, gallery_figure
+from reco.plots.beyond import robustness_figure
 from reco.plots.contact import scaling_figure, surfaces_figure
 from reco.plots.identification import forecast_error_figure, forecast_figure
 from reco.plots.run import run_figure
+from reco.plots.sessions import bracing_figure, paths_figure, reserve_figure
 from reco.plots.tables import save_table
 from reco.plots.training import training_figure
 
@@ -41,6 +44,7 @@ def _parameter_table(parameters: pd.DataFrame) -> pd.DataFrame:
 EXHIBITS = {
     "table2_tracking": Exhibit("benchmark", tracking_table),
     "table_details": Exhibit("benchmark", detail_table),
+    "table_comparison": Exhibit("benchmark", comparison_table),
     "benchmark_errors": Exhibit("benchmark", error_figure),
     "fig3_references": Exhibit("references", gallery_figure),
     "fig4_example_run": Exhibit("example_run", _example_run, ("scores",)),
@@ -63,6 +67,8 @@ EXHIBITS = {
     "fig7_ripple_errors": Exhibit("ripple_prediction", studies.ripple_error_figure),
     "fig7_ripple": Exhibit("ripple_example", studies.ripple_figure),
     "table_ripple_closed_loop": Exhibit("ripple_closed_loop", study_summaries.ripple_closed_loop_table),
+    "table_ideas": Exhibit("ideas", ideas_table),
+    "robustness": Exhibit("robustness", robustness_figure),
     "scorecard_tally": Exhibit("scorecard", scorecard.tally_table),
     "scorecard_headlines": Exhibit("scorecard", scorecard.headline_table),
     "scorecard": Exhibit("scorecard", scorecard.scorecard_table),
@@ -74,6 +80,20 @@ EXHIBITS = {
     "ctcs_scaling": Exhibit("scaling", scaling_figure),
     "ctcs_table_scaling": Exhibit("scaling", contact_summaries.scaling_table),
     "ctcs_table_highs": Exhibit("highs", contact_summaries.highs_table),
+    "ctcs_table_bracing": Exhibit("bracing", sessions.bracing_table),
+    "ctcs_bracing": Exhibit("bracing_traces", bracing_figure),
+    "ctcs_table_reserve": Exhibit("ramps", sessions.reserve_table),
+    "ctcs_reserve": Exhibit("ramps", reserve_figure),
+    "session_preflight": Exhibit("session_preflight", sessions.checks_table),
+    "session_faults": Exhibit("session_faults", sessions.faults_table),
+    "session_calibration": Exhibit("session_calibration", sessions.calibration_table),
+    "session_tracking": Exhibit("session_tracking", sessions.tracking_table),
+    "session_tracking_stack": Exhibit("session_tracking", sessions.stack_table),
+    "session_paths": Exhibit("session_paths", paths_figure),
+    "session_tasks": Exhibit("session_tasks", sessions.tasks_table),
+    "session_tasks_stack": Exhibit("session_tasks", sessions.stack_table),
+    "session_support": Exhibit("session_support", sessions.bracing_table),
+    "session_support_stack": Exhibit("session_support", sessions.stack_table),
 }
 
 

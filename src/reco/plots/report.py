@@ -31,10 +31,25 @@ class Report:
         if self._changes:
             self._label += f", with custom {', '.join(self._changes)}"
 
-    def add(self, name: str, table: pd.DataFrame, /, sources: Sequence[str], **provenance: Any) -> Exhibits:
-        """Store a result that the code in `sources` made, then draw all that comes from it."""
+    def add(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        /,
+        sources: Sequence[str],
+        on: str = "Simulation",
+        **provenance: Any,
+    ) -> Exhibits:
+        """Store a result that the code in `sources` made, then draw all that comes from it.
+
+        `on` says what was measured.
+        """
         code = source_digest(*sources)
-        facts = {"label": self._label, "parameters": self._changes, "code": code} | provenance
+        facts = {
+            "label": self._label.replace("Simulation", on),
+            "parameters": self._changes,
+            "code": code,
+        } | provenance
         self.results.save(name, table, **facts)
         return draw(
             [key for key, exhibit in EXHIBITS.items() if exhibit.result == name], self.results, self.figures

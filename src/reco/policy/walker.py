@@ -38,7 +38,12 @@ class Walker:
             self.phase = (self.phase + 2 * np.pi * interface.gait_hz * TICK) % (2 * np.pi)
         legs = self._leg_pos, _ZEROS, _ZEROS, *self._gains
         arms = arm.pos, arm.vel, arm.torque, arm.kp, arm.kd
-        return JointCommand(*map(np.concatenate, zip(legs, arms, strict=True)))
+        pos, vel, torque, kp, kd = map(np.concatenate, zip(legs, arms, strict=True))
+        return JointCommand(pos, vel, torque, kp, kd)
+
+    def rest(self, state: RobotState, arm: JointCommand) -> JointCommand:
+        """Stand, and let the posture return to the usual one."""
+        return self.step(state, 0.97 * self._command, arm, standing=True)
 
     def telemetry(self) -> dict[str, float]:
         """The gait phase at the newest tick, and the command in force."""

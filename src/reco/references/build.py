@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation, RotationSpline
 from reco.arrays import Array
 from reco.errors import RecoError, require_number, require_numbers
 from reco.references.checks import MAX_DURATION
-from reco.references.trajectory import Trajectory
+from reco.references.trajectory import GRIPPER_WIDTH, Trajectory
 
 Vector = Sequence[float] | Array
 _PERIOD = 0.01
@@ -90,6 +90,15 @@ class Motion:
         last = [-1] * len(time)
         return self._joined(Trajectory(time, self.poses.pos[last], self.poses.quat_xyzw[last]))
 
+    def grip(self, width: float, seconds: float = 0.6) -> "Motion":
+        """Stay still and move the fingers to `width` apart. They start open, and stop on what they hold."""
+        if not 0 <= require_number("width", width) <= GRIPPER_WIDTH:
+            raise RecoError(f"width is {width!r}, but must be from 0 to {GRIPPER_WIDTH} m.")
+        poses, count = self.hold(seconds).poses, len(self.poses.time)
+        widths = np.full(len(poses.time), GRIPPER_WIDTH) if poses.gripper is None else poses.gripper
+        widths[count:] = np.linspace(widths[-1], width, len(widths) - count + 1)[1:]
+        return replace(self, poses=replace(poses, gripper=widths))
+
     def _about(
         self, point: Vector, axis: Vector, degrees: float, turning: bool, speed: float | None
     ) -> "Motion":
@@ -121,4 +130,6 @@ class Motion:
     def _joined(self, piece: Trajectory) -> "Motion":
         poses = self.poses
         time, pos = np.r_[poses.time, poses.time[-1] + piece.time], np.r_[poses.pos, piece.pos]
-        return replace(self, poses=Trajectory(time, pos, np.r_[poses.quat_xyzw, piece.quat_xyzw], poses.name))
+        gripper = None if poses.gripper is None else np.pad(poses.gripper, (0, len(piece.time)), "edge")
+        quat = np.r_[poses.quat_xyzw, piece.quat_xyzw]
+        return replace(self, poses=Trajectory(time, pos, quat, poses.name, gripper))

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from reco.arrays import Array
 
 METRES_PER_RADIAN = 0.15  # of the pose metric: ds^2 = |dp|^2 + (0.15 dtheta)^2
+GRIPPER_WIDTH = 0.088  # m, fully open
 HIGHEST_REACH = 1.2  # m above the ground, of an upright tool, with the trunk at its usual height
 
 
@@ -24,12 +25,16 @@ def smoothstep(share: Array) -> Array:
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Poses at strictly rising times: `time` (n,) in s, `pos` (n, 3) in m, unit `quat_xyzw` (n, 4)."""
+    """Poses at strictly rising times: `time` (n,) in s, `pos` (n, 3) in m, unit `quat_xyzw` (n, 4).
+
+    `gripper` (n,), if given, is the width between the fingers in m.
+    """
 
     time: Array
     pos: Array
     quat_xyzw: Array
     name: str = ""
+    gripper: Array | None = None
 
     @property
     def duration(self) -> float:
@@ -54,7 +59,8 @@ class Trajectory:
         first, second = (Rotation.from_quat(self.quat_xyzw[row]) for row in (before, before + 1))
         rotation = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
         pos = self.pos[before] + share * (self.pos[before + 1] - self.pos[before])
-        return Trajectory(time, pos, rotation.as_quat(), self.name)
+        gripper = None if self.gripper is None else np.interp(time, self.time, self.gripper)
+        return Trajectory(time, pos, rotation.as_quat(), self.name, gripper)
 
     def without_jitter(self, tolerance: float) -> "Trajectory":
         """The poses that lie over `tolerance` (pose metric) from the last one kept, and the two ends."""

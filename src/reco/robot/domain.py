@@ -19,12 +19,12 @@ class Domain:
     com_shift: Array  # (3,) m, of the trunk
     payload: Array  # kg at the tool
     friction: Array
-    strength: Array  # (18,) factor on each servo's torque
-    damping: Array  # (18,) factor on each servo's kd
+    strength: Array  # factor on each servo's torque
+    damping: Array  # factor on each servo's kd
     delay: Array  # s between measuring and acting
 
     @classmethod
-    def sample(cls, rng: np.random.Generator, spread: Array | float) -> "Domain":
+    def sample(cls, rng: np.random.Generator, spread: Array | float, joints: int = len(JOINTS)) -> "Domain":
         """Draw one domain for each entry of `spread`: 0 is nominal, 1 the whole range."""
         spread = np.asarray(spread)
 
@@ -37,8 +37,8 @@ class Domain:
             com_shift=draw(0.0, -0.04, 0.04, 3),
             payload=draw(0.0, -0.5, 1.5).clip(min=0.0),
             friction=draw(FOOT_FRICTION, 0.4, 1.4),
-            strength=draw(1.0, 0.88, 1.12, len(JOINTS)),
-            damping=draw(1.0, 0.85, 1.25, len(JOINTS)),
+            strength=draw(1.0, 0.88, 1.12, joints),
+            damping=draw(1.0, 0.85, 1.25, joints),
             delay=draw(FEEDBACK_DELAY, 0.0, 0.0175),
         )
 

@@ -1,9 +1,10 @@
 """What a robot and a controller say to each other. Simulator and hardware differ in nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
+import mujoco
 import numpy as np
 
 from reco.arrays import Array
@@ -40,6 +41,10 @@ class RobotState:
         """A snapshot of MuJoCo's live arrays."""
         q, v = qpos.copy(), qvel.copy()
         return cls(q[..., :3], q[..., 3:7], v[..., :3], v[..., 3:6], q[..., 7:], v[..., 6:], torque.copy())
+
+    def to_mujoco(self, data: mujoco.MjData) -> None:
+        data.qpos = np.concatenate([self.pos_w, self.quat_wxyz, self.joint_pos])
+        data.qvel = np.concatenate([self.lin_vel_w, self.ang_vel_b, self.joint_vel])
 
     @cached_property
     def up_b(self) -> Array:
@@ -80,16 +85,31 @@ class JointCommand:
     torque: Array
     kp: Array
     kd: Array
+    gripper: float | None = None  # m between the fingers; None leaves them as they are
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """The undelayed truth by which a run is scored. Controllers never see it."""
+    """What a run is scored by: a simulator's undelayed truth, or a robot's best estimate."""
 
     state: RobotState
     tool_pos_w: Array
     tool_quat_xyzw: Array
     tool_vel_w: Array
+    extras: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of_model(
+        cls, model: mujoco.MjModel, data: mujoco.MjData, state: RobotState, **extras: float
+    ) -> "Measurement":
+        """The tool's motion at `data`'s qpos and qvel."""
+        # After a step, derived quantities still describe the state before it.
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        tool, jacobian, quat = model.site("tool").id, np.empty((3, model.nv)), np.empty(4)
+        mujoco.mj_jacSite(model, data, jacobian, None, tool)
+        mujoco.mju_mat2Quat(quat, data.site_xmat[tool])
+        return cls(state, data.site_xpos[tool].copy(), quat[[1, 2, 3, 0]], jacobian @ data.qvel, extras)
 
 
 class Robot(Protocol):
@@ -116,3 +136,8 @@ class Controller(Protocol):
 
     def summary(self) -> dict[str, float]:
         """Figures about the whole run so far, such as solve times."""
+
+
+class SessionController(Controller, Protocol):
+    def rest(self, state: RobotState) -> JointCommand:
+        """Called in place of `step` once the run is over, to bring the robot to a standstill."""

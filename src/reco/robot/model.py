@@ -12,7 +12,7 @@ from reco.robot.terrain import HALF_WIDTH, Terrain
 TIMESTEP = 0.0025
 FOOT_FRICTION = 0.8
 # Contact bits. A shape collides with those whose type is in its affinity.
-_GROUND, _ARM = 1, 2
+GROUND_BIT, ARM_BIT = 1, 2
 
 
 def _quat_wxyz(rpy: Vector) -> Array:
@@ -30,8 +30,8 @@ def _add_link(spec: mujoco.MjSpec, link: Link, on_arm: bool) -> None:
             size=(*shape.size, 0.0, 0.0)[:3],
             pos=shape.pos,
             quat=_quat_wxyz(shape.rpy),
-            contype=_ARM if on_arm else 0,
-            conaffinity=_GROUND if on_arm else _GROUND | _ARM,
+            contype=ARM_BIT if on_arm else 0,
+            conaffinity=GROUND_BIT if on_arm else GROUND_BIT | ARM_BIT,
             friction=(FOOT_FRICTION, 0.02, 0.01),
             rgba=(0.2, 0.2, 0.22, 1.0) if on_arm else (0.7, 0.72, 0.76, 1.0),
         )
@@ -69,13 +69,13 @@ def robot_spec(arm: Arm, *fittings: Link) -> mujoco.MjSpec:
     return spec
 
 
-def world_model(arm: Arm, terrain: Terrain) -> mujoco.MjModel:
-    """The robot on `terrain`. The model's one sensor counts contacts between trunk and ground."""
-    spec = robot_spec(arm)
+def world_spec(arm: Arm, terrain: Terrain, *fittings: Link) -> mujoco.MjSpec:
+    """The robot on `terrain`. The first sensor counts contacts between trunk and ground."""
+    spec = robot_spec(arm, *fittings)
     # The makers' cone: a pyramidal one lets stance feet creep.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 100
-    ground = spec.worldbody.add_geom(name="ground", contype=_GROUND, conaffinity=0, friction=(0, 0, 0))
+    ground = spec.worldbody.add_geom(name="ground", contype=GROUND_BIT, conaffinity=0, friction=(0, 0, 0))
     if span := np.ptp(terrain.heights):
         rows, columns = terrain.heights.shape
         field = spec.add_hfield(name="terrain", nrow=rows, ncol=columns)
@@ -93,4 +93,8 @@ def world_model(arm: Arm, terrain: Terrain) -> mujoco.MjModel:
         refname=ground.name,
         intprm=(1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1),
     )
-    return spec.compile()
+    return spec
+
+
+def world_model(arm: Arm, terrain: Terrain) -> mujoco.MjModel:
+    return world_spec(arm, terrain).compile()

@@ -9,8 +9,9 @@ import numpy as np
 
 from reco.robot import go2
 from reco.robot.domain import Domain
-from reco.robot.interfaces import ARM_JOINTS, HOME, TICK, JointCommand, Measurement, RobotState
+from reco.robot.interfaces import ARM_JOINTS, TICK, JointCommand, Measurement, RobotState
 from reco.robot.model import TIMESTEP, world_model
+from reco.robot.stage import Stage
 from reco.robot.terrain import Terrain
 from reco.robot.x5 import X5
 
@@ -29,30 +30,42 @@ class Push:
 
 
 class SimulatedRobot:
-    """A Go2 + X5 that stands settled at the centre of `terrain`, stepped in lockstep with its controller."""
+    """A robot that stands settled on `terrain`, stepped in lockstep with its controller.
 
-    def __init__(self, terrain: Terrain, domain: Domain | None = None, push: Push | None = None) -> None:
+    It is a Go2 + X5 at the centre, unless a `stage` says otherwise. The stage's clock starts at `-lead_in`.
+    """
+
+    def __init__(
+        self,
+        terrain: Terrain,
+        domain: Domain | None = None,
+        push: Push | None = None,
+        stage: Stage | None = None,
+        lead_in: float = 0.0,
+    ) -> None:
         self._terrain, self._domain, self._push = terrain, domain or Domain.nominal(), None
-        self.model = world_model(X5, terrain)
+        self._stage, self._start_time = stage, -np.inf
+        self.model = stage.spec(terrain).compile() if stage else world_model(X5, terrain)
         self.data = mujoco.MjData(self.model)
         self._domain.apply(copy.copy(self.model), lambda name: getattr(self.model, name))
         mujoco.mj_setConst(self.model, self.data)
-        self._trunk, self._tool = self.model.body("trunk").id, self.model.site("tool").id
+        self._trunk = self.model.body("trunk").id
         self._feedback: deque[RobotState] = deque(maxlen=1 + round(float(self._domain.delay) / TICK))
         self._ticks, self._trunk_touched = 0, False
-        self._settle()
-        self._ticks, self._push = 0, push
+        self._settle(stage or Stage())
+        self._ticks, self._push, self._start_time = 0, push, -lead_in
 
-    def _settle(self) -> None:
-        feet = go2.feet_b(go2.STANCE)
+    def _settle(self, stage: Stage) -> None:
+        feet, home = go2.feet_b(go2.STANCE), np.r_[go2.STANCE, stage.arm.home]
+        self.data.qpos[:2] = stage.start_xy
         ground = self._terrain.surface(feet[:, 0], feet[:, 1])[0]
         self.data.qpos[2] = np.max(ground + go2.FOOT_RADIUS - feet[:, 2])
-        self.data.qpos[7:] = HOME
-        kp, kd = np.r_[np.full(12, 200.0), X5.kp], np.r_[np.full(12, 5.0), X5.kd]
+        self.data.qpos[7:] = home
+        kp, kd = np.r_[np.full(12, 200.0), stage.arm.kp], np.r_[np.full(12, 5.0), stage.arm.kd]
         for _ in range(round(_SETTLE_TIME / TICK)):
-            torque = np.zeros_like(HOME)
+            torque = np.zeros_like(home)
             torque[ARM_JOINTS] = self.data.qfrc_bias[6:][ARM_JOINTS]
-            self.write(JointCommand(HOME, np.zeros_like(HOME), torque, kp, kd))
+            self.write(JointCommand(home, np.zeros_like(home), torque, kp, kd))
 
     @property
     def fell(self) -> bool:
@@ -73,6 +86,8 @@ class SimulatedRobot:
         if push := self._push:
             pushing = 0 <= self._ticks - round(push.start / TICK) < round(push.duration / TICK)
             data.xfrc_applied[self._trunk, :3] = push.force_w if pushing else 0.0
+        if self._stage:
+            self._stage.act(model, data, self._start_time + TICK * self._ticks)
         for _ in range(round(TICK / TIMESTEP)):
             mujoco.mj_step(model, data)
             self._trunk_touched |= bool(data.sensordata[0])
@@ -80,12 +95,5 @@ class SimulatedRobot:
         self._feedback.append(RobotState.from_mujoco(data.qpos, data.qvel, data.actuator_force))
 
     def measure(self) -> Measurement:
-        model, data = self.model, self.data
-        # After a step, derived quantities still describe the state before it.
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_comPos(model, data)
-        jacobian, quat = np.empty((3, model.nv)), np.empty(4)
-        mujoco.mj_jacSite(model, data, jacobian, None, self._tool)
-        mujoco.mju_mat2Quat(quat, data.site_xmat[self._tool])
-        pos = data.site_xpos[self._tool].copy()
-        return Measurement(self._feedback[-1], pos, quat[[1, 2, 3, 0]], jacobian @ data.qvel)
+        extras = self._stage.observe(self.model, self.data) if self._stage else {}
+        return Measurement.of_model(self.model, self.data, self._feedback[-1], **extras)
