@@ -21,6 +21,7 @@ from reco.robot.x5 import X5
 
 START = np.r_[0, 0, 0.3, np.zeros(7), X5.home]
 FLAT = np.zeros(2)
+PAPER = Weights(route=0.0, corridor=0.0)  # as the controller has them when it plans no route
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +30,11 @@ def problem():
 
 
 def given_by(spec, weights=None):
-    return parameters(spec.model, spec.policy.interface, weights or Weights())
+    return parameters(spec.model, spec.policy.interface, weights or PAPER)
 
 
 def targets(count, pos=(0.6, 0.15, 0.6), rotvec=(0.3, 0.2, 0.3)):
-    return np.tile(np.r_[pos, Rotation.from_rotvec(rotvec).as_quat(), 0, 0, 0], (count, 1))
+    return np.tile(np.r_[pos, Rotation.from_rotvec(rotvec).as_quat(), 0, 0, 0, 0, 0, *X5.home], (count, 1))
 
 
 def mujoco_tool(pose):
@@ -111,7 +112,7 @@ def test_an_update_stops_early_only_when_its_quadratic_model_was_right(problem, 
 
 
 def test_without_identification_the_plan_meets_its_commands_at_once(spec):
-    planner = Planner(parameters(None, spec.policy.interface, Weights()))
+    planner = Planner(parameters(None, spec.policy.interface, PAPER))
     for _ in range(20):
         planner.update(START, targets(sqp.PREVIEW, (0.9, 0.2, 0.5)), FLAT)
     response = planner.states[1:, [6, 7, 8, 2, 4]] - (0, 0, 0, 0.3, 0)

@@ -10,7 +10,9 @@ import pytest
 import reco
 from reco.commands.reproduce import NOTEBOOK_DIR
 from reco.experiments.results import Results
+from reco.experiments.sessions import programs
 from reco.experiments.studies import Study
+from reco.experiments.tracking import ControllerSpec
 from reco.plots.catalogue import EXHIBITS
 from reco.storage import PACKAGE_DIR, ROOT
 
@@ -60,8 +62,18 @@ def test_identify(execute):
 
 def test_benchmark(execute):
     runs, _ = execute("benchmark", references="sketch_g1_t5", seeds=[100], workers=2).load("benchmark")
-    assert runs[["seed", "push"]].to_numpy().tolist() == [[100, False], [100, True]]
+    assert runs[["seed", "push"]].to_numpy().tolist() == [[100, False], [100, True]] * 2
+    errors = runs.groupby("controller")["position_rmse_m"].mean()
+    assert errors["reco-plus"] < 0.7 * errors["reco"]
     assert runs["success"].all() and runs["position_rmse_m"].max() < 0.03 and runs["position_rmse_m"].is_unique
+
+
+def test_beyond(execute):
+    results = execute("beyond", references="sketch_g1_t5", seed=100)
+    errors = results.load("ideas")[0].set_index("variant")["position_rmse_m"]
+    assert errors.is_unique and errors["reco-plus"] < errors["without steadying"] < errors["reco"]
+    loaded = results.load("robustness")[0].query("value == 1.5").set_index("controller")["position_rmse_m"]
+    assert loaded["reco-plus"] < loaded["reco-plus without weighing"]
 
 
 def test_example_run(execute):
@@ -132,6 +144,92 @@ def test_speedup(execute):
     assert (results.load("highs")[0]["exhaustive_lps"] >= 54).all()
 
 
+def test_bracing(execute):
+    results = execute("bracing", candidates=100, force=[0, 20, -20])
+    trials, ramps = results.load("bracing")[0].query("surface != 'none'"), results.load("ramps")[0]
+    assert (
+        trials["held"].all()
+        and (trials["position_rmse_m"] < 0.01).all()
+        and (trials["support_force"] > 10).all()
+    )
+    assert trials["speed_error"].abs().max() < 0.005 and trials["force_rmse"].between(0.01, 2).all()
+    assert ramps["gave_way"].all() and (ramps["borne"] / ramps["predicted"]).between(0.9, 2).all()
+
+
+@pytest.mark.real_time
+def test_preflight(execute, patiently):
+    faults = {
+        "stale state": "Go2",
+        "non-finite command": "finite",
+        "controller's death": "died",
+        "kernel's death": "kernel",
+    }
+    results = patiently(
+        lambda: execute("preflight", faults=list(faults)),
+        lambda done: done.load("session_faults")[0].query("fault != 'stale state'")["ended"],
+    )
+    assert results.load("session_preflight")[0]["passed"].all()
+    rows = results.load("session_faults")[0]
+    assert all(faults[row.fault] in row.ended for row in rows.itertuples()) and len(rows) == len(faults)
+    assert (
+        (rows["damping_ms"] > 0).all() and (rows["samples_kept"] > 5).all() and not rows["processes_left"].any()
+    )
+
+
+def _ended(name):
+    return lambda results: results.load(name)[0]["ended"]
+
+
+@pytest.mark.real_time
+def test_tracking(execute, patiently, tmp_path):
+    rig = {"mocap_up": "y", "marker_pos": [0.1, 0.02, 0.15], "marker_rpy_deg": [-90, 0, 30]}
+    results = patiently(
+        lambda: execute("tracking", references="sketch_g1_t5", controllers="shaped", rig=rig),
+        _ended("session_tracking"),
+    )
+    live, provenance = results.load("session_tracking")
+    assert live["finished"].all() and live["position_rmse_m"].max() < 0.04 and live["drift_m"].max() < 0.01
+    assert provenance["label"].startswith("Simulated twin, not hardware") and not live["bad_checksums"].any()
+    folder = max((tmp_path / "with space" / "sessions").iterdir())
+    pd.testing.assert_frame_equal(execute("tracking", logs=str(folder)).load("session_tracking")[0], live)
+    with pytest.raises(reco.RecoError, match="another notebook's"):
+        execute("tasks", logs=str(folder))
+
+
+@pytest.mark.real_time
+def test_tasks(execute, patiently):
+    (row,) = (
+        patiently(lambda: execute("tasks", tasks="cabinet-door"), _ended("session_tasks"))
+        .load("session_tasks")[0]
+        .itertuples()
+    )
+    assert row.task_done and row.walked_m > 1 and row.drift_m < 0.03 * row.walked_m
+
+
+@pytest.mark.real_time
+def test_support(execute, patiently):
+    (row,) = (
+        patiently(lambda: execute("support", modes="walking"), _ended("session_support"))
+        .load("session_support")[0]
+        .itertuples()
+    )
+    assert row.held and row.position_rmse_m < 0.015 and row.support_force > 10
+
+
+def test_calibrate(execute, spec, simulated_session, tmp_path):
+    for program in programs.excitation("quick", None, None, False):
+        simulated_session(program, tmp_path / "logs" / program.name)
+    errors = execute("calibrate", logs=str(tmp_path / "logs")).load("session_calibration")[0]
+    assert errors.groupby("model")["normalised_mse"].mean().between(0.001, 0.15).all()
+    refitted = ControllerSpec.load("reco", model=tmp_path / "logs" / "calibrated.response.json").model
+    assert refitted.gain == pytest.approx(spec.model.gain, abs=0.15) and refitted.fit["runs"] == 1
+
+
+def test_run_all_never_moves_a_robot(execute):
+    with pytest.raises(reco.RecoError, match=r"setup-robot|no network interface"):
+        execute("tracking", rig={"interface": "no-such-interface"})
+
+
 def test_committed_tables_are_what_the_committed_results_give(tmp_path):
     assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys()
     for table in (*tmp_path.glob("*.md"), *tmp_path.glob("*.tex")):
@@ -139,7 +237,7 @@ def test_committed_tables_are_what_the_committed_results_give(tmp_path):
 
 
 def test_committed_results_come_from_the_shipped_policy(spec):
-    for name in ("benchmark", "example_run", "tour"):
+    for name in ("benchmark", "example_run", "tour", "ideas", "robustness"):
         assert spec.digests().items() <= COMMITTED.load(name)[1].items()
     for name in ("ablation", "prediction", "repeatability", "ripple_prediction", "ripple_closed_loop"):
         assert COMMITTED.load(name)[1]["policies"] == Study("full").digests()["policies"]
@@ -164,5 +262,5 @@ def test_imports_go_one_way():
         "references",
     ]
     for depth, layer in enumerate(layers):
-        text = "".join(file.read_text("utf-8") for file in (PACKAGE_DIR / layer).glob("*.py"))
+        text = "".join(file.read_text("utf-8") for file in (PACKAGE_DIR / layer).rglob("*.py"))
         assert not set(re.findall(r"from reco\.(\w+)", text)) & set(layers[:depth]), layer

@@ -46,15 +46,16 @@ def faults_table(faults: pd.DataFrame) -> pd.DataFrame:
 
 
 def stack_table(sessions: pd.DataFrame) -> pd.DataFrame:
+    measured = bool(sessions["cpu_cores"].count())  # only a session that runs to its end is
     missed, cycles = sessions["missed_deadlines"].sum(), sessions["cycles"].sum()
     rows = {
         "100 Hz deadlines missed": {"Ours": f"{missed:.0f} of {cycles:.0f} ({missed / max(cycles, 1):.2%})"},
         "CPU: controller, arm and watchdog": {
-            "Ours": f"{sessions['cpu_cores'].mean():.0%} of one core",
+            "Ours": f"{sessions['cpu_cores'].mean():.0%} of one core" * measured,
             _PAPER: f"{claimed('onboard_cpu'):.0%} of a Jetson Orin NX",
         },
         "Their memory": {
-            "Ours": f"{sessions['memory_mb'].max():.0f} MB",
+            "Ours": f"{sessions['memory_mb'].max():.0f} MB" * measured,
             _PAPER: f"{claimed('onboard_memory'):.0%} of its RAM",
         },
     }

@@ -14,6 +14,7 @@ _GRAVITY = np.array([0.0, 0.0, -9.81])
 _LOADS = (25.0, 70.0)  # N, between which a foot goes from not trusted to trusted
 _SETTLE_TIME = 0.04  # s for which a foot that has landed still slides and sinks
 _SPEED_TIME, _FLOOR_TIME = 0.04, 0.12  # s over which the legs correct the velocity, and the height
+_BIAS_TIME = 1.5  # s
 _FIX_GAIN = 0.15
 _NUDGES = np.vstack([np.zeros(12), 1e-6 * np.tile(np.eye(3), 4)])
 
@@ -32,7 +33,7 @@ class Odometry:
         self._level_floor = level_floor
         self.pos_w, self.lin_vel_w, self.quat_wxyz = np.zeros(3), np.zeros(3), np.array([1.0, 0, 0, 0])
         self._imu_vel_w, self._standing_for, self._depths = np.zeros(3), np.zeros(4), np.zeros(4)
-        self.rotation, self._tick = np.eye(3), -1
+        self.rotation, self._bias_b, self._tick = np.eye(3), np.zeros(3), -1
         # What has been added to position and yaw from outside; and their past, without that.
         self._added = np.zeros(4)
         self._past: deque[tuple[float, Array]] = deque(maxlen=100)
@@ -71,9 +72,11 @@ class Odometry:
         soles -= calf_spins @ _cross_matrix(*(go2.FOOT_RADIUS * rotation[2]))
         self._depths = go2.FOOT_RADIUS - feet @ rotation[2]
 
-        self._imu_vel_w += dt * (rotation @ legs.acceleration_b + _GRAVITY)
+        self._imu_vel_w += dt * (rotation @ (legs.acceleration_b - self._bias_b) + _GRAVITY)
         shares = trust / max(trust.sum(), 1.0)
-        self._imu_vel_w += dt / (dt + _SPEED_TIME) * shares @ (-soles @ rotation.T - self._imu_vel_w)
+        correction = dt / (dt + _SPEED_TIME) * shares @ (-soles @ rotation.T - self._imu_vel_w)
+        self._imu_vel_w += correction
+        self._bias_b -= correction @ rotation / _BIAS_TIME  # left alone, it would creep by some mm a second
         self.lin_vel_w = self._imu_vel_w - rotation @ (spin @ IMU_POS)
         self.pos_w = self.pos_w + dt * self.lin_vel_w
         if self._level_floor:

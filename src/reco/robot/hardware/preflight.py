@@ -9,7 +9,7 @@ from reco.errors import RecoError
 from reco.robot.hardware.network import loaded_versions
 from reco.robot.hardware.robot import HardwareRobot, Stopped
 
-_WAIT, _LISTEN = 10.0, 0.4  # s
+_WAIT, _LISTEN, _STILL = 15.0, 0.3, 0.5  # s, s, rad/s
 _MIN_RATE, _MIN_BATTERY, _MAX_START_TEMPERATURE, _MAX_TILT_DEG = 200.0, 20, 60, 15.0
 
 
@@ -44,10 +44,16 @@ def preflight(robot: HardwareRobot) -> list[Check]:
             {"Motion capture is heard": (mocap.seen_at, "Check `mocap_topic` and the domain.")} if mocap else {}
         )
 
-    while time.monotonic() < deadline and min(at for at, _ in heard().values()) < time.monotonic() - 0.2:
-        _listen(robot, 0.05)
-    rate = _listen(robot, _LISTEN)
     checks = [Check("Cyclone DDS", True, " and ".join(sorted(loaded_versions())), "")]
+    while time.monotonic() < deadline:
+        rate = _listen(robot, _LISTEN)
+        if (
+            min(at for at, _ in heard().values()) > time.monotonic() - _LISTEN
+            and not robot.fault()
+            and rate >= _MIN_RATE
+            and np.abs(robot.read().joint_vel).max() < _STILL
+        ):
+            break
     for name, (at, remedy) in heard().items():
         checks.append(Check(name, bool(fresh := at > time.monotonic() - 0.2), "yes" if fresh else "no", remedy))
     if not (all(check.passed for check in checks) and (legs := robot.reading)):
@@ -75,7 +81,7 @@ def preflight(robot: HardwareRobot) -> list[Check]:
             f"{max(beyond, 0):.2f} rad outside",
             "Power on with legs and arm folded.",
         ),
-        ("The robot is still", speed < 1.0, f"{speed:.2f} rad/s", "Let go of the sticks."),
+        ("The robot is still", speed < _STILL, f"{speed:.2f} rad/s", "Let go of the sticks."),
         ("Nothing would stop it", fault is None, fault or "yes", "Put that right."),
     ]
     if mocap:
