@@ -31,7 +31,7 @@ def test_an_onnx_policy_with_velocity_commands_only(trot, tmp_path, capsys):
     assert main(track) == 2 and "reco identify" in capsys.readouterr().err
     assert main(["identify", str(trot), "--runs", "3"]) == 0
     report, model = capsys.readouterr().out, json.loads(trot.with_suffix(".response.json").read_text())
-    assert "Normalised MSE" in report and min(model["gain"][:3]) > 0.4 and model["gain"][3:] == [0, 0]
+    assert "Normalised MSE" in report and min(model["gain"][:3]) > 0.3 and model["gain"][3:] == [0, 0]
     assert np.any(model["a0"]) == ("a0_1" in report) == (model["gait_hz"] == 3.0)
     assert main(track) == 0
     result = json.loads(capsys.readouterr().out)

@@ -115,6 +115,8 @@ def run_session(
     once_running: Callable[[Board], None] = lambda board: None,
 ) -> SessionLog:
     """Carry `program` out, logging into the new folder `folder`. A fault ends it in damping, and is logged."""
+    if sys.platform != "linux":
+        raise RecoError("Sessions need Linux, as the robot's SDKs do.")
     require_extra("cyclonedds", "robot", "A session")
     from reco.robot.hardware.network import configuration
 
