@@ -29,6 +29,9 @@ def read_journal(path: Path) -> pd.DataFrame:
     written = path.read_bytes() if path.is_file() else b""
     try:
         whole = written[: written.rfind(b"\n") + 1]
-        return pd.read_csv(io.BytesIO(whole), dtype=float) if whole else pd.DataFrame()
+        table = pd.read_csv(io.BytesIO(whole), dtype=float) if whole else pd.DataFrame()
+        if whole and (table.columns[0] != "time" or table.isna().any(axis=None)):
+            raise ValueError("it must start with the column `time`, and have no empty cell")
     except ValueError as error:
         raise RecoError(f"{path}: damaged log ({str(error).strip()}).") from error
+    return table

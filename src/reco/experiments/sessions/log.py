@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from reco.errors import RecoError
 from reco.experiments.scoring import score, tracking_errors
+from reco.references.files import read_recording
 from reco.references.trajectory import Trajectory
 from reco.robot.hardware.board import FINISHED
 from reco.robot.journal import read_journal
@@ -61,8 +62,7 @@ class SessionLog:
 
     @cached_property
     def reference(self) -> Trajectory:
-        table = np.loadtxt(self.folder / "reference.tum")
-        return Trajectory(table[:, 0], table[:, 1:4], table[:, 4:], self.name)
+        return read_recording(self.folder / "reference.tum").poses
 
     @cached_property
     def truth(self) -> pd.DataFrame:

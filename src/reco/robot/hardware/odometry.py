@@ -11,9 +11,10 @@ from reco.robot.hardware.legs import LegReading
 
 IMU_POS = np.array([-0.02557, 0.0, 0.04232])  # in the trunk frame
 _GRAVITY = np.array([0.0, 0.0, -9.81])
-_LOADS = (25.0, 70.0)  # N, between which a foot goes from not trusted to trusted
-_SETTLE_TIME = 0.04  # s for which a foot that has landed still slides and sinks
-_SPEED_TIME, _FLOOR_TIME = 0.04, 0.12  # s over which the legs correct the velocity, and the height
+_LEAST_LOAD = 25.0  # N, on a foot that stands
+_LOAD_SHARES = (0.5, 0.9)  # of the heaviest: from not trusted, since a light foot slips, to trusted
+_SETTLE_TIME = 0.08  # s for which a foot that has landed still slides and sinks
+_SPEED_TIME, _FLOOR_TIME = 0.07, 0.12  # s over which the legs correct the velocity, and the height
 _BIAS_TIME = 1.5  # s
 _FIX_GAIN = 0.15
 _NUDGES = np.vstack([np.zeros(12), 1e-6 * np.tile(np.eye(3), 4)])
@@ -62,8 +63,11 @@ class Odometry:
         feet, *nudged = go2.feet_b(pos + _NUDGES)
         jacobians = (np.array(nudged) - feet).transpose(1, 0, 2) / 1e-6  # (leg, joint, axis)
         loads = -np.linalg.solve(jacobians + 1e-9 * np.eye(3), torque.reshape(4, 3, 1))[..., 0] @ rotation[2]
-        self._standing_for = (self._standing_for + dt) * (loads > _LOADS[0])
-        trust = np.interp(loads, _LOADS, (0.0, 1.0)) * np.minimum(self._standing_for / _SETTLE_TIME, 1.0) ** 2
+        self._standing_for = (self._standing_for + dt) * (loads > _LEAST_LOAD)
+        trust = (
+            np.interp(loads, np.multiply(_LOAD_SHARES, max(loads.max(), _LEAST_LOAD)), (0.0, 1.0))
+            * np.minimum(self._standing_for / _SETTLE_TIME, 1.0) ** 2
+        )
 
         # A round foot rolls, so the point that stands still is its sole. Taking its centre loses 7% of the way.
         hips, bends = pos[0::3], vel[1::3] + vel[2::3]
