@@ -127,16 +127,17 @@ def comparison_table(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def ideas_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each variant's errors, and the share of the gain over the last that it loses against the first."""
+    """Each variant's errors, and how much larger they are than the first's."""
     variants = runs.groupby("variant", sort=False)
     means, table = variants.mean(numeric_only=True), {}
     for label, name, form in (
         ("Position", "position_rmse_m", "{:.4f} m"),
         ("Orientation", "orientation_rmse_deg", "{:.1f} deg"),
     ):
-        lost = (means[name] - means[name].iloc[0]) / (means[name].iloc[-1] - means[name].iloc[0])
         table[f"{label} RMSE"] = means[name].map(form.format)
-        table[f"{label} gain lost"] = lost.iloc[1:-1].map("{:.0%}".format)
+        table[f"{label}, against the first"] = (
+            (means[name] / means[name].iloc[0] - 1).iloc[1:].map("{:+.0%}".format)
+        )
     table["Tool jerk (m/s³)"] = means["tool_jerk"].map("{:.0f}".format)
     table["Successes"] = variants["success"].agg(lambda flags: f"{flags.sum()} of {len(flags)}")
     return pd.DataFrame(table, means.index).fillna("").rename_axis("Variant")
