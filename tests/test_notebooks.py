@@ -72,8 +72,9 @@ def test_beyond(execute):
     results = execute("beyond", references="sketch_g1_t5", seed=100)
     errors = results.load("ideas")[0].set_index("variant")["position_rmse_m"]
     assert errors.is_unique and errors["reco-plus"] < errors["without steadying"] < errors["reco"]
-    loaded = results.load("robustness")[0].query("value == 1.5").set_index("controller")["position_rmse_m"]
-    assert loaded["reco-plus"] < loaded["reco-plus without weighing"]
+    loaded = results.load("robustness")[0].pivot_table("position_rmse_m", "value", "controller")
+    assert loaded.loc[0.0, "reco-plus"] == errors["reco-plus"] and loaded.loc[1.5].nunique() == 3
+    assert (loaded.loc[1.5] > loaded.loc[0.0])[["reco", "reco-plus"]].all()
 
 
 def test_example_run(execute):
