@@ -157,6 +157,7 @@ def test_bracing(execute):
     assert ramps["gave_way"].all() and (ramps["borne"] / ramps["predicted"]).between(0.9, 2).all()
 
 
+@pytest.mark.dds
 @pytest.mark.real_time
 def test_preflight(execute, patiently):
     faults = {

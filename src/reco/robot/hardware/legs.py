@@ -20,7 +20,7 @@ BUTTON_B = 1 << 9
 SWITCHER, CHECK, RELEASE = "motion_switcher", 1001, 1003
 SPORT, LIE_DOWN = "sport", 1005
 DAMPING = np.outer([0.0, 0.0, 0.0, 0.0, 3.0], np.ones(12))
-_CALL_TIMEOUT, _RELEASE_TRIES = 5.0, 5
+_CALL_TIMEOUT, _REPEAT_AFTER, _RELEASE_TRIES = 5.0, 2.0, 5
 
 
 class LegReading(NamedTuple):
@@ -106,12 +106,12 @@ class Legs:
     def _call(self, service: str, api: int) -> str:
         (requests, responses), deadline = self._services[service], time.monotonic() + _CALL_TIMEOUT
         identity = messages.RequestIdentity(time.monotonic_ns(), api)
-        sent = False
+        send_at = 0.0
         while time.monotonic() < deadline:
-            if not sent and requests.get_publication_matched_status().current_count:
-                time.sleep(0.05)  # the other side finds us a moment after we find it
+            # A request is lost if the robot has not discovered us yet. Repeating any of ours is harmless.
+            if time.monotonic() >= send_at:
                 requests.write(messages.Request(messages.RequestHeader(identity)))
-                sent = True
+                send_at = time.monotonic() + _REPEAT_AFTER
             for response in take(responses, 16):
                 if response.header.identity.id == identity.id:
                     if code := response.header.status.code:
