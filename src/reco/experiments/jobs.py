@@ -14,13 +14,13 @@ import loky
 import numpy as np
 from tqdm import tqdm
 
+from reco.arrays import ONE_THREAD
 from reco.errors import require_count
 from reco.policy.network import Policy
 from reco.policy.onnx_policy import OnnxPolicy
 from reco.policy.protocol import WalkingPolicy
 from reco.storage import atomic_path, cache_dir, digest, source_digest
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _IDLE_TIMEOUT = 10  # s after which a worker whose parent was killed leaves
 
 
@@ -63,7 +63,7 @@ def run_jobs(
         return results
     done: dict[Path, Any] = {}
     workers = min(workers or loky.cpu_count(), len(missing))
-    executor = loky.ProcessPoolExecutor(workers, timeout=_IDLE_TIMEOUT, env=_ONE_THREAD)
+    executor = loky.ProcessPoolExecutor(workers, timeout=_IDLE_TIMEOUT, env=ONE_THREAD)
     try:
         futures = {executor.submit(function, **job): path for path, job in missing.items()}
         label = function.__name__.replace("_", " ")

@@ -8,7 +8,7 @@ from reco.arrays import Array
 from reco.errors import RecoError
 from reco.mpc.problem import ROUTE, TARGETS
 from reco.mpc.sqp import PREVIEW, UPDATE_PERIOD
-from reco.references.trajectory import Trajectory
+from reco.references.trajectory import Trajectory, align_signs
 from reco.robot.x5 import X5
 
 _TWIST, _ACCELERATION = slice(TARGETS, TARGETS + 6), slice(TARGETS + 6, TARGETS + 12)
@@ -48,7 +48,7 @@ class Targets:
         lead = min(first, 2 * _REACH)
         rows = self._rows[first - lead : end]
         quat = rows[:, 3:7]
-        quat[1:] *= np.cumprod(np.copysign(1.0, np.sum(quat[1:] * quat[:-1], axis=1)))[:, None]
+        align_signs(quat)
         velocity = np.gradient(rows[:, :3], UPDATE_PERIOD, axis=0)
         turned = (
             Rotation.from_quat(np.r_[quat[1:], quat[-1:]])

@@ -19,6 +19,11 @@ def angle_between(quat_a: Array, quat_b: Array) -> Array:
     return 4 * np.arcsin(chord / 2)
 
 
+def align_signs(quat: Array) -> None:
+    """Flip quaternions in place so that each lies on its predecessor's side, and they can be interpolated."""
+    quat[1:] *= np.cumprod(np.copysign(1.0, np.sum(quat[1:] * quat[:-1], axis=1)))[:, None]
+
+
 def smoothstep(share: Array) -> Array:
     return share * share * (3 - 2 * share)
 

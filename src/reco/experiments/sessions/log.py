@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from reco.errors import RecoError
 from reco.experiments.scoring import score, tracking_errors
 from reco.references.files import read_recording
-from reco.references.trajectory import Trajectory
+from reco.references.trajectory import Trajectory, align_signs
 from reco.robot.hardware.board import FINISHED
 from reco.robot.journal import read_journal
 from reco.robot.loop import QUATERNION, Log, columns
@@ -73,7 +73,7 @@ class SessionLog:
         if recorded.empty:
             raise RecoError(f"{self.folder}: truth.csv is missing.")
         quat = recorded[columns("tool", QUATERNION)].to_numpy(copy=True)
-        quat[1:] *= np.cumprod(np.copysign(1.0, np.sum(quat[1:] * quat[:-1], axis=1)))[:, None]
+        align_signs(quat)
         recorded[columns("tool", QUATERNION)], recorded["base_yaw"] = quat, np.unwrap(recorded["base_yaw"])
         truth = pd.DataFrame(
             {name: np.interp(clock, recorded["time"], values) for name, values in recorded.items()}

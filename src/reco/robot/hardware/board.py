@@ -21,6 +21,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from reco.arrays import ONE_THREAD
 from reco.errors import RecoError
 
 ARM_SLOTS = 7
@@ -93,7 +94,6 @@ class Board:
 
 def spawn(board: Board, work: Callable[..., None], *arguments: Any) -> "subprocess.Popen[bytes]":
     """Run `work(board, *arguments)` in a process that Ctrl-C does not reach, and that outlives a crash here."""
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     job = board.folder / f"{work.__name__}.job"
     job.write_bytes(cloudpickle.dumps((work, arguments)))
     with (board.folder / "messages.txt").open("ab") as messages:
@@ -102,7 +102,7 @@ def spawn(board: Board, work: Callable[..., None], *arguments: Any) -> "subproce
             stdin=subprocess.PIPE,
             stdout=messages,
             stderr=messages,
-            env=os.environ | threads | {"PYTHONSAFEPATH": "1"},
+            env=os.environ | ONE_THREAD | {"PYTHONSAFEPATH": "1"},
             start_new_session=True,
         )
 

@@ -76,7 +76,7 @@ def twin(board: Board, rig: Rig, stage: Stage, seed: int, folder: Path, mocap: b
         if fault != "stale state" and wait > -STEP:  # when catching up, only the newest state is worth sending
             heat, buttons = 90 if fault == "motor heat" else 35, BUTTON_B * (fault == "remote")
             onboard.publish(sensed, round(1e3 * step * STEP), heat, buttons)
-        if mocap and fault != "lost mocap" and _every(_MOCAP_PERIOD, step):
+        if mocap and _every(_MOCAP_PERIOD, step):
             seen = past[max(len(past) - 1 - round(rig.mocap_delay / STEP), 0)]
             poses.write(_marker_pose(seen.trunk, rig, _MOCAP_NOISE * rng.standard_normal(6)))
         if board["step"] >= Step.ARMED and _every(LOG_PERIOD / 2, step):
