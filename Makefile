@@ -50,5 +50,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) ".[train,bags,onnx,robot,dev]"
+	$(INSTALL) ".[train,bags,onnx,robot,cluster,dev]"
 	@touch $@ .venv/.base

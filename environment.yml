@@ -9,4 +9,4 @@ dependencies:
   - pip
   - pip:
       - --constraint requirements.lock
-      - --editable .[train,lab,robot,bags,onnx]
+      - --editable .[train,lab,robot,bags,onnx,cluster]

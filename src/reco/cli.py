@@ -44,13 +44,15 @@ def _track(files: list[str], as_json: bool = False, out: str = "out/track", **op
         scores = tracked.scores
         if as_json:
             missing = [key for key, value in scores.items() if isinstance(value, float) and math.isnan(value)]
-            print(json.dumps({key: None if key in missing else scores[key] for key in _JSON_KEYS}), flush=True)
+            print(
+                json.dumps({key: None if key in missing else scores.get(key) for key in _JSON_KEYS}), flush=True
+            )
         else:
             outcome = "fell" if scores["fell"] else "success" if scores["success"] else "no success"
             print(
                 f"{scores['reference']}: {outcome}, {scores['position_rmse_m']:.3f} m and "
                 f"{scores['orientation_rmse_deg']:.1f} deg RMSE, {scores['progress']:.0%} of the path "
-                f"(simulation). MPC median {scores['solve_ms_median']:.2f} ms. Files: {tracking.folder}"
+                f"(simulation). Median update {scores['solve_ms_median']:.2f} ms. Files: {tracking.folder}"
             )
         if tracking.video and not no_video:
             try:
@@ -83,8 +85,7 @@ def _reproduce(names: Sequence[str] = (), parameters: Sequence[list[str]] = (), 
 
 
 def _train(**options: Any) -> None:
-    path = reco.train(**options).path
-    print(f"Policy: {path}\nNext, fit its response model: reco identify {path}")
+    print(*reco.train(**{"seed": [0], **options}), sep="\n")
 
 
 def _identify(**options: Any) -> None:
@@ -118,6 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--profile", choices=("quick", "full"), help="a fixed subset (default), or the paper's protocol")
     add("--out", metavar="DIR", help="default: out/PROFILE")
+    add("--scheduler", metavar="ADDRESS", help="run the jobs on this dask cluster")
     add(
         "-p",
         dest="parameters",
@@ -133,8 +135,16 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_track, "follow recorded poses: TUM, EuRoC, named CSV, OptiTrack, Vicon, KITTI or ROS bags")
     add("files", nargs="+", metavar="FILE")
-    add("--controller", metavar="NAME", help="reco-plus (default), or reco for the paper's method")
-    add("--policy", metavar="FILE", help="your own walking policy, .npz or .onnx, once identified")
+    add(
+        "--controller",
+        metavar="NAME",
+        help="reco-plus (default), reco (the paper's method), ma, pure-mpc, umi, roboduet or visual-wbc",
+    )
+    add(
+        "--policy",
+        metavar="FILE",
+        help="your own walking policy, .npz or .onnx, once identified; or a baseline's from `reco train`",
+    )
     add("--model", metavar="FILE", help="its response model (default: the one beside it)")
     add("--terrain", choices=("rolling", "flat"), help="default: rolling")
     add("--seed", type=int, metavar="N", help="of the terrain (default: 0)")
@@ -169,9 +179,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", help="default: out/track")
     add("--json", dest="as_json", action="store_true", help="print one JSON object for each file")
 
-    add = command(_train, "train a walking policy; repeat the command to resume")
-    add("name", metavar="NAME", help="reco, or unshaped for no response shaping")
-    add("--seed", type=int, metavar="N", help="default: 0")
+    add = command(_train, "train a policy; repeat the command to resume")
+    add("name", metavar="NAME", help="reco, unshaped (no response shaping), ma, umi, roboduet or visual-wbc")
+    add("--seed", type=int, nargs="+", metavar="N", help="one or more (default: 0)")
+    add("--scheduler", metavar="ADDRESS", help="train the seeds on this dask cluster")
     add("--samples", type=int, metavar="N", help="default: the common budget")
     add("--threads", type=int, metavar="N", help="default: all cores")
     add("--out", metavar="DIR", help="default: out/train")

@@ -1,14 +1,18 @@
 """Where shipped data and caches live, and how files are written without ever being half there."""
 
+import errno
 import hashlib
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
+
+from reco.errors import RecoError
 
 PACKAGE_DIR = Path(__file__).parent
 IS_CHECKOUT = (PACKAGE_DIR.parents[1] / "pyproject.toml").is_file()
@@ -31,8 +35,19 @@ def atomic_path(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise RecoError(
+                f"{path}: the disk is full. Make room, then repeat the command to resume."
+            ) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@cache
+def package_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("reco", "mujoco", "casadi", "numba", "numpy", "scipy", "pandas")}
 
 
 @cache

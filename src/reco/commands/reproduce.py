@@ -1,26 +1,26 @@
 """`reco reproduce`: execute notebooks with papermill."""
 
 import ast
-import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import loky
 import nbformat
-import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from filelock import FileLock, Timeout
 
+from reco import cluster
+from reco.arrays import ONE_THREAD
 from reco.errors import RecoError, require_choice
-from reco.plots.report import PROFILES, Report
+from reco.experiments.kernels import Execution, Kernels
+from reco.experiments.results import LABELS, places
 from reco.storage import IS_CHECKOUT, ROOT
 
 NOTEBOOK_DIR = ROOT / "notebooks"
 _ONLY_BY_NAME = {"train", "robot"}  # a notebook and a folder, which need extras
+_MAX_LANES = 4
 _SET_BY_OPTIONS = ("profile", "out", "publish")
 
 
@@ -54,10 +54,9 @@ def _select(names: Sequence[str]) -> list[Path]:
     for name in names:
         require_choice("NAME", name, choices)
     chosen = [path for name in names for path in choices[name]]
-    chosen = list(dict.fromkeys(chosen)) or [
+    return list(dict.fromkeys(chosen)) or [
         path for path in notebooks if not _ONLY_BY_NAME & {path.stem, path.parent.name}
     ]
-    return sorted(chosen, key=lambda path: path.stem == "scorecard")  # it reads the others' results
 
 
 def _parameter_names(notebook: Path) -> set[str]:
@@ -69,34 +68,13 @@ def _parameter_names(notebook: Path) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
-def _execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
-    with tempfile.TemporaryDirectory() as sockets:
-        # With no kernel folders, "python3" is this interpreter, whatever kernels the user has installed.
-        kernel = AsyncKernelManager(
-            kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[])
-        )
-        if sys.platform != "win32":
-            kernel.transport, kernel.ip = "ipc", f"{sockets}/kernel"
-        try:
-            papermill.execute_notebook(
-                notebook,
-                executed,
-                dict(parameters),
-                progress_bar=False,
-                stderr_file=sys.stderr,
-                km=kernel,
-                store_widget_state=False,  # megabytes of script, for views that need a live kernel
-            )
-        except papermill.PapermillExecutionError as error:
-            cause = (
-                error.evalue
-                if error.ename == "RecoError"
-                else f"{error.ename}: {error.evalue} (see {executed})"
-            )
-            raise RecoError(f"{notebook.stem}: {cause}") from error
-        finally:
-            if kernel.has_kernel:
-                run_sync(kernel.shutdown_kernel)(now=True)
+def _chains(executions: Sequence[Execution]) -> list[list[Execution]]:
+    """What may run side by side, longest first. CTCS's notebooks share jobs, so they take turns."""
+    shared = [each for each in executions if each.notebook.parent.name == "ctcs"]
+    others = sorted(
+        (each for each in executions if each not in shared), key=lambda each: each.notebook.stem != "benchmark"
+    )
+    return [shared] * bool(shared) + [[each] for each in others]
 
 
 def reproduce(
@@ -104,24 +82,47 @@ def reproduce(
     profile: str = "quick",
     out: str | Path | None = None,
     parameters: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
 ) -> Reproduction:
     """Execute the notebooks or folders `names`; by default, all that need no extra.
 
     Everything goes under `out` (out/PROFILE by default), except that the full profile with no `out` and
-    no `parameters` rewrites a checkout's data/results and figures/.
+    no `parameters` rewrites a checkout's data/results and figures/. With the address of a dask `scheduler`,
+    the jobs run on its cluster.
     """
-    require_choice("profile", profile, PROFILES)
+    require_choice("profile", profile, LABELS)
     parameters = dict(parameters or {})
     accepted = {notebook: _parameter_names(notebook) for notebook in _select(names)}
     for key in parameters:
         require_choice("The parameter", key, sorted(set().union(*accepted.values()) - set(_SET_BY_OPTIONS)))
     publish = IS_CHECKOUT and profile == "full" and out is None and not parameters
     folder = Path(out or f"out/{profile}")
-    report = Report(profile, folder, publish)
-    (folder / "notebooks").mkdir(parents=True, exist_ok=True)
     given = parameters | {"profile": profile, "out": str(folder), "publish": publish}
-    executed = [folder / "notebooks" / notebook.name for notebook in accepted]
-    for (notebook, keys), destination in zip(accepted.items(), executed, strict=True):
-        print(f"Running {notebook.stem} ({profile})", file=sys.stderr)
-        _execute(notebook, destination, {key: value for key, value in given.items() if key in keys})
-    return Reproduction(executed, report.results.folder, report.figures)
+    executions = [
+        Execution(
+            notebook, folder / "notebooks" / notebook.name, {key: given[key] for key in given if key in keys}
+        )
+        for notebook, keys in accepted.items()
+    ]
+    last = [each for each in executions if each.notebook.stem == "scorecard"]  # it reads the others' results
+    chains, cores = _chains([each for each in executions if each not in last]), loky.cpu_count()
+
+    # Quick notebooks are mostly start-up, so they share the cores. The rest need them all.
+    alone = profile == "full" or any(_ONLY_BY_NAME & {path.stem, path.parent.name} for path in accepted)
+    lanes = 1 if alone else max(min(cores, len(chains), _MAX_LANES), 1)
+    environment = (
+        {"LOKY_MAX_CPU_COUNT": str(cores // lanes), "TQDM_DISABLE": "1", **ONE_THREAD} if lanes > 1 else {}
+    )
+    if scheduler is not None:
+        with cluster.connect(scheduler):  # a wrong address is refused at once
+            environment[cluster.SCHEDULER_VARIABLE] = scheduler
+    (folder / "notebooks").mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            kernels = Kernels(environment)
+            kernels.execute(chains, lanes)
+            kernels.execute([last], 1)
+    except Timeout:
+        raise RecoError(f"Another reproduction is writing to {folder}. Wait for it, or use --out.") from None
+    results, figures = places(folder, publish)
+    return Reproduction([each.executed for each in executions], results.folder, figures)

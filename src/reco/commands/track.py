@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ipywidgets import Widget
     from matplotlib.figure import Figure
 
-    from reco.experiments.tracking import ControllerSpec, Run
+    from reco.experiments.tracking import Run, Spec
     from reco.identification.model import ResponseModel
     from reco.policy.loading import PolicySource
 
@@ -75,7 +75,7 @@ class Tracked:
 class Tracking:
     """A run that has passed every check, so that many files can be checked before the first is run."""
 
-    spec: "ControllerSpec"
+    spec: "Spec"
     reference: Trajectory
     terrain: Terrain
     push: bool
@@ -125,10 +125,10 @@ class Tracking:
         if refusals := [finding.text for finding in findings if finding.refused]:
             raise RecoError(f"{label(source)}: " + "\nAlso, ".join(refusals))
 
-        from reco.experiments.tracking import ControllerSpec
+        from reco.experiments.tracking import load_controller
 
         return cls(
-            ControllerSpec.load(controller, policy, model), reference, ground, bool(push), stream, folder, film
+            load_controller(controller, policy, model), reference, ground, bool(push), stream, folder, film
         )
 
     def run(self) -> Tracked:

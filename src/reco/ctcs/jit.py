@@ -4,6 +4,7 @@ Kernels pass NumPy records around: unlike arrays, these cost no reference counti
 fixed at compile time, which matters when a whole LP takes microseconds.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -29,4 +30,14 @@ def jit(function: Callable[..., Any]) -> Any:
     # Otherwise Numba compiles a callee again for every constant that it is called with.
     template = kernel.get_call_template
     kernel.get_call_template = lambda types, keywords: template([*map(numba.types.unliteral, types)], keywords)
+    cache, load = kernel._cache, kernel._cache.load_overload
+
+    def load_or_forget(*arguments: Any) -> Any:
+        try:
+            return load(*arguments)
+        except Exception:  # a file that was cut short can fail in any way
+            print(f"{cache.cache_path}: damaged, so {function.__name__} is compiled again.", file=sys.stderr)
+            return cache.flush()
+
+    cache.load_overload = load_or_forget
     return kernel

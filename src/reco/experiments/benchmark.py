@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.signal import butter, sosfiltfilt
 
 from reco.arrays import Array
+from reco.baselines.spec import BaselineSpec
 from reco.experiments import reach, tracking
 from reco.experiments.jobs import run_jobs
 from reco.experiments.placing import anchor
 from reco.experiments.scoring import rms
-from reco.experiments.tracking import ControllerSpec, Run
+from reco.experiments.tracking import Run, Spec
 from reco.references.benchmark import NAMES, generate
 from reco.robot.loop import LOG_PERIOD
 from reco.robot.terrain import Terrain
@@ -27,6 +28,7 @@ SOURCES = (
     "experiments/reach.py",
     "experiments/benchmark.py",
 )
+WITH_BASELINES = (*SOURCES, "baselines")
 
 
 def family(name: str) -> str:
@@ -36,13 +38,13 @@ def family(name: str) -> str:
 
 
 def run_reference(
-    spec: ControllerSpec, name: str, seed: int = SEED, push: bool | Sequence[float] = False, **conditions: Any
+    spec: Spec, name: str, seed: int = SEED, push: bool | Sequence[float] = False, **conditions: Any
 ) -> Run:
     terrain = Terrain.rolling(seed)
     return tracking.simulate(spec, anchor(generate(name, seed), terrain), terrain, push, **conditions)
 
 
-def benchmark_run(spec: ControllerSpec, name: str, seed: int, push: bool) -> dict[str, Any]:
+def benchmark_run(spec: Spec, name: str, seed: int, push: bool) -> dict[str, Any]:
     run = run_reference(spec, name, seed, push)
     wanted = run.reference.at(run.errors["time"].to_numpy()).pos[:, 2]
     facts = {"seed": seed, "push": push, "family": family(name), "arc_length_m": run.reference.arc_length[-1]}
@@ -63,7 +65,7 @@ def trot_band_rms(error: Array) -> float:
 
 
 def jobs(
-    spec: ControllerSpec, names: Sequence[str], seeds: Sequence[int], pushes: Sequence[bool] = (False, True)
+    spec: Spec, names: Sequence[str], seeds: Sequence[int], pushes: Sequence[bool] = (False, True)
 ) -> list[dict[str, Any]]:
     # Longest first, so that no core is left with a long run at the end.
     cases = sorted(product(names, seeds), key=lambda case: -_duration(*case))
@@ -75,20 +77,46 @@ def _duration(name: str, seed: int) -> float:
     return generate(name, seed).duration
 
 
-def run_all(listed: Sequence[dict[str, Any]], workers: int = 0) -> pd.DataFrame:
-    return pd.DataFrame(run_jobs(benchmark_run, listed, SOURCES, workers))
+def run_all(
+    listed: Sequence[dict[str, Any]], workers: int = 0, sources: Sequence[str] = SOURCES
+) -> pd.DataFrame:
+    return pd.DataFrame(run_jobs(benchmark_run, listed, sources, workers))
 
 
 def run_benchmark(
-    specs: Sequence[ControllerSpec],
+    specs: Sequence[Spec],
     names: Sequence[str] = NAMES,
     seeds: Sequence[int] = (SEED,),
     workers: int = 0,
+    baseline_seeds: Sequence[int] | None = None,
 ) -> pd.DataFrame:
-    """One row for each controller, seed, reference and push."""
-    return run_all([job for spec in specs for job in jobs(spec, names, seeds)], workers).sort_values(
-        ["controller", "seed", "reference", "push"], ignore_index=True
+    """One row for each controller, seed, reference and push. Baselines may be given seeds of their own."""
+    tables = []
+    for spec in specs:
+        if isinstance(spec, BaselineSpec):
+            table = run_all(jobs(spec, names, baseline_seeds or seeds), workers, WITH_BASELINES)
+        else:
+            table = run_all(jobs(spec, names, seeds), workers)
+        samples = getattr(spec.policy, "training", {}).get("samples", np.nan)
+        tables.append(table.assign(training_samples=samples).sort_values(["seed", "reference", "push"]))
+    return pd.concat(tables, ignore_index=True)
+
+
+def traced_run(spec: Spec, name: str, push: bool) -> dict[str, Any]:
+    run = run_reference(spec, name, push=push)
+    scores = run.scores | {"arc_length_m": run.reference.arc_length[-1]}
+    return {"scores": scores, "trace": run.trace().assign(controller=spec.name).to_dict("list")}
+
+
+def traces(
+    specs: Sequence[Spec], name: str, push: bool, workers: int = 0
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Every controller's samples on one reference, and each one's scores."""
+    runs = run_jobs(
+        traced_run, [{"spec": spec, "name": name, "push": push} for spec in specs], WITH_BASELINES, workers
     )
+    table = pd.concat([pd.DataFrame(run["trace"]) for run in runs], ignore_index=True)
+    return table, {run["scores"]["controller"]: run["scores"] for run in runs}
 
 
 def reference_paths(names: Sequence[str] = NAMES, seed: int = SEED, points: int = 120) -> pd.DataFrame:

@@ -10,17 +10,17 @@ from reco.experiments import statistics
 from reco.experiments import study_summaries as studies
 from reco.experiments.contact_summaries import with_exhaustive
 from reco.experiments.statistics import Estimate, change, mean, share
-from reco.experiments.summaries import first_seed
+from reco.experiments.summaries import first_seed, paired_tests
 
 Estimates = dict[str, Estimate]
+_ERRORS = "position_rmse_m", "orientation_rmse_deg"
+_OTHER_MEANS = "lateral_rmse_m", "timing_rmse_m", "base_speed", "tool_jerk", "base_jerk", "leg_torque_rms"
 
 
-def _benchmark(runs: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
-    runs = first_seed(runs[runs["controller"] == "reco"])
+def _controller(runs: pd.DataFrame) -> Estimates:
     reference, count = runs["reference"], runs["reference"].nunique()
-    means = ("position_rmse_m", "orientation_rmse_deg", "lateral_rmse_m", "timing_rmse_m", "base_speed")
     return {
-        **{name: mean(runs[name], reference) for name in (*means, "tool_jerk", "base_jerk", "leg_torque_rms")},
+        **{name: mean(runs[name], reference) for name in (*_ERRORS, *_OTHER_MEANS)},
         "progress": Estimate(*np.minimum(mean(runs["progress"], reference), 1.0)),
         "successes": share(runs["success"], count).scaled(100),
         "successes_nominal": share(runs["success"][~runs["push"]]).scaled(50),
@@ -31,11 +31,45 @@ def _benchmark(runs: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
     }
 
 
-def _example_run(trace: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
-    return {
-        f"example_{name}": Estimate(facts["scores"][name])
-        for name in ("position_rmse_m", "orientation_rmse_deg")
+def _benchmark(runs: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
+    runs = first_seed(runs[runs["controller"] != "reco-plus"])
+    each = dict(list(runs.groupby("controller")))
+    found = _controller(ours := each.pop("reco"))
+
+    def against(score: str, baseline: str, reverse: bool = False) -> Estimate:
+        pair = pd.concat([ours, each[baseline]])
+        return change(pair[score], (pair["controller"] == "reco") != reverse, pair["reference"])
+
+    for name, own in each.items():
+        found |= {
+            f"{name}_{key.removesuffix('_rmse_m') if key in _OTHER_MEANS else key}": value
+            for key, value in _controller(own).items()
+        }
+        found[f"{name}_ratio"] = against("position_rmse_m", name, reverse=True).scaled(1, 1)
+    means = runs[runs["controller"] != "reco"].groupby("controller").mean(numeric_only=True)
+    lead = ours["progress"].to_numpy() - each[means["progress"].idxmax()]["progress"]
+    return found | {
+        "best_baseline_position": against(_ERRORS[0], means[_ERRORS[0]].idxmin()),
+        "best_baseline_orientation": against(_ERRORS[1], means[_ERRORS[1]].idxmin()),
+        "progress_lead": mean(lead, ours["reference"].to_numpy()),
+        # One-sided, so that a baseline which is significantly better does not count for the claim.
+        "wilcoxon": Estimate(paired_tests(runs, _ERRORS, "greater")["p"].max()),
     }
+
+
+def _native(runs: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
+    umi = runs[runs["controller"] == "umi"]
+    return {
+        "umi_native_position": mean(umi["position_m"]),
+        "umi_native_orientation": mean(umi["orientation_deg"]),
+    }
+
+
+def _example_run(traces: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
+    scores = facts["scores"]
+    ratio = max(scores["reco"][name] / scores[other][name] for name in _ERRORS for other in ("pure-mpc", "ma"))
+    found = {f"example_{name}": Estimate(scores["reco"][name]) for name in _ERRORS}
+    return found | {"example_ratio": Estimate(ratio), "example_umi": Estimate(scores["umi"]["progress"])}
 
 
 def _training(curves: pd.DataFrame, facts: dict[str, Any]) -> Estimates:
@@ -137,6 +171,7 @@ MEASURES: dict[str, Callable[[pd.DataFrame, dict[str, Any]], Estimates]] = {
     function.__name__[1:]: function
     for function in (
         _benchmark,
+        _native,
         _example_run,
         _training,
         _ablation,

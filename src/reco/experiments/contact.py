@@ -53,9 +53,9 @@ class Study:
         self.scene = Scene.load(scene) if scene else Scene()
         self.count, self.seed = COUNTS[profile] if count is None else count, SEED if seed is None else seed
 
-    def _run(self, function: Callable[..., Any], *jobs: dict[str, Any]) -> pd.DataFrame:
+    def _run(self, function: Callable[..., Any], *jobs: dict[str, Any], fresh: bool = False) -> pd.DataFrame:
         full = [{"scene": self.scene, "count": self.count, "seed": self.seed} | job for job in jobs]
-        results = run_jobs(function, full, SOURCES, self._workers)
+        results = run_jobs(function, full, SOURCES, self._workers, fresh)
         return pd.DataFrame(
             [
                 row | {"count": job["count"], "job": k}
@@ -125,9 +125,10 @@ class Study:
         """Against library size: certified on the profile's tasks, the others on the quick profile's."""
         largest = self.count * (10 if self.profile == "full" else 1)
         sizes = sorted({self.count // 100, self.count // 10, self.count, largest} - {0})
-        # A run of its own for each size gives each a fresh process, so that memory is that size's alone.
+        # Each size has a process of its own, so that the memory is that size's alone.
         series = [
-            self._run(certified_series, {"tasks": self.tasks, "extras": False, "count": size}) for size in sizes
+            self._run(certified_series, {"tasks": self.tasks, "extras": False, "count": size}, fresh=True)
+            for size in sizes
         ]
         jobs = [
             {"task": task, "heuristics": True, "count": size}

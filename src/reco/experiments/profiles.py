@@ -8,7 +8,7 @@ from reco.experiments.benchmark import SEED
 from reco.references.benchmark import NAMES
 
 _SKETCHES = ("sketch_g0_t5", "sketch_g1_t5", "sketch_g2_t5", "sketch_g3_t5")
-_REFERENCES = {"quick": (*_SKETCHES, "line_1", "circle_0"), "full": NAMES}
+_REFERENCES = {"quick": _SKETCHES, "full": NAMES}
 _SEEDS = {"quick": (SEED,), "full": (SEED, 1)}
 
 

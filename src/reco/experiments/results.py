@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from reco.errors import RecoError
-from reco.experiments.jobs import package_versions
-from reco.storage import ROOT, atomic_path, digest
+from reco.storage import ROOT, atomic_path, digest, package_versions
 
 FORMAT_VERSION = 1
 LABELS = {"quick": "Simulation, quick profile: a subset", "full": "Simulation, full profile"}
@@ -47,3 +46,8 @@ class Results:
 
 
 SHIPPED = Results(ROOT / "data" / "results")
+
+
+def places(out: Path, publish: bool) -> tuple[Results, Path]:
+    """Where results and figures go: under `out` or, with `publish`, into the repository."""
+    return (SHIPPED, ROOT / "figures") if publish else (Results(out / "results"), out / "figures")

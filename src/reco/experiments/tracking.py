@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reco.baselines.spec import BASELINES, BaselineSpec
 from reco.errors import RecoError, require_choice
 from reco.experiments.scoring import score, tracking_errors
 from reco.identification.model import ResponseModel, response_path
@@ -29,6 +30,7 @@ from reco.robot.terrain import Terrain
 from reco.storage import digest
 
 CONTROLLERS = {"reco": (Weights(), Options()), "reco-plus": (PLUS_WEIGHTS, PLUS_OPTIONS)}
+NAMES = (*CONTROLLERS, *BASELINES)
 SOURCES = (
     "robot",
     "references/trajectory.py",
@@ -95,6 +97,21 @@ class ControllerSpec:
         return {"policy": self.policy.digest, "response_model": model}
 
 
+Spec = ControllerSpec | BaselineSpec
+
+
+def load_controller(
+    name: str, policy: PolicySource | None = None, model: str | Path | ResponseModel | None = None
+) -> Spec:
+    """Any controller by name, with its shipped policy or another."""
+    require_choice("controller", name, NAMES)
+    if name in CONTROLLERS:
+        return ControllerSpec.load(name, policy, model)
+    if model is not None:
+        raise RecoError(f"{name} plans through no response model, so it takes none.")
+    return BaselineSpec.load(name, policy)
+
+
 @dataclass(frozen=True)
 class Run:
     """`reference` is as anchored; `errors` has a row for each scored sample of `log`."""
@@ -123,7 +140,7 @@ def lead_in_for(reference: Trajectory, terrain: Terrain) -> float:
 
 
 def simulate(
-    spec: ControllerSpec,
+    spec: Spec,
     reference: Trajectory,
     terrain: Terrain,
     push: bool | Sequence[float] = False,

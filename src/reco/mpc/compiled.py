@@ -1,28 +1,29 @@
-"""Runs the MPC's update as generated C, compiled once and cached."""
+"""Runs an MPC's update as generated C, compiled once and cached."""
 
+import errno
 import os
 import platform
 import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import casadi as ca
 from filelock import FileLock
 
-from reco.mpc.sqp import update_function
+from reco.errors import RecoError
 from reco.storage import atomic_path, cache_dir, digest, source_digest
 
 _SOURCES = (
+    "mpc/costs.py",
     "mpc/kinematics.py",
-    "mpc/problem.py",
     "mpc/sqp.py",
-    "mpc/weights.py",
-    "identification/model.py",
-    "policy/commands.py",
-    *(f"robot/{name}.py" for name in ("description", "go2", "x5")),
+    "robot/description.py",
+    "robot/go2.py",
+    "robot/x5.py",
 )
 _FLAGS = ("-O2", "-fno-math-errno", "-shared", "-fPIC")
 
@@ -45,18 +46,23 @@ def _is_whole(library: Path) -> bool:
 
 
 @cache
-def load_update(iterations: int) -> ca.Function:
-    """The compiled update; or, if there is no working C compiler, the same function interpreted."""
+def load_update(build: Callable[[int], ca.Function], iterations: int, sources: tuple[str, ...]) -> ca.Function:
+    """`build(iterations)`, which depends on `sources`, compiled; or interpreted, if no C compiler works."""
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    key = digest(source_digest(*_SOURCES), repr((iterations, _FLAGS, ca.__version__, platform.platform())))
+    key = digest(
+        source_digest(*_SOURCES, *sources), repr((iterations, _FLAGS, ca.__version__, platform.platform()))
+    )
     library = cache_dir("compiled") / f"update-{key}.so"
     with FileLock(library.with_suffix(".lock")):
         if not _is_whole(library):
-            print("Compiling the MPC, once: about 10 s.", file=sys.stderr)
-            function = update_function(iterations)
+            damaged = f"{library}: damaged. " if library.exists() else ""
+            print(f"{damaged}Compiling an MPC, once: 10 to 30 s.", file=sys.stderr)
+            function = build(iterations)
             try:
                 _compile(function, compiler, library)
             except (OSError, subprocess.CalledProcessError) as error:
+                if os.strerror(errno.ENOSPC).encode() in getattr(error, "stderr", b""):
+                    raise RecoError("The disk is full, so the MPC cannot be compiled. Make room.") from error
                 print(
                     f"The C compiler `{shlex.join(compiler)}` is missing or failed ({type(error).__name__}), "
                     "so the MPC runs interpreted, over 10 times slower. Install one, or name it in CC.",

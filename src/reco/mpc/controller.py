@@ -10,12 +10,13 @@ from reco.errors import RecoError
 from reco.identification.model import ResponseModel
 from reco.mpc.ground import GroundEstimate
 from reco.mpc.options import Options
-from reco.mpc.planner import Planner
-from reco.mpc.problem import ROUTE, parameters
+from reco.mpc.planner import Planner, solve_times
+from reco.mpc.problem import parameters
 from reco.mpc.route import plan_route
-from reco.mpc.sqp import ITERATIONS, UPDATE_PERIOD
+from reco.mpc.sqp import ITERATIONS
 from reco.mpc.targets import Targets
 from reco.mpc.tool_servo import ToolServo
+from reco.mpc.update import UPDATE_PERIOD
 from reco.mpc.weights import Weights
 from reco.policy.protocol import WalkingPolicy
 from reco.policy.walker import Walker
@@ -24,7 +25,6 @@ from reco.robot.arm_servo import ArmServo
 from reco.robot.interfaces import FEEDBACK_DELAY, TICK, JointCommand, RobotState
 
 _TICKS_PER_UPDATE = round(UPDATE_PERIOD / TICK)
-_LEASH = 1.2  # m from the trunk, beyond which a target only says which way to walk
 
 
 class RecoController:
@@ -69,7 +69,8 @@ class RecoController:
         self._ticks += 1
         if since_update == 0:
             self._ground.update(state, UPDATE_PERIOD)
-            self.planner.update(self._model_state(state), self._preview(time, state), self._ground.slopes)
+            preview = self._targets.preview(time, state.pos_w[:2], self._ground.height, self._options.ceiling)
+            self.planner.update(self._model_state(state), preview, self._ground.slopes)
         planned = self.planner.input_at(since_update * TICK)
         speeds = np.minimum(np.maximum(planned[5:], -self._max_arm_speed), self._max_arm_speed)
         if isinstance(self._arm, ToolServo) and self.planner.has_plan:
@@ -88,25 +89,11 @@ class RecoController:
         height = z - self._ground.height
         return np.array([x, y, height, *state.yaw_pitch_roll, *twist, phase, *self._arm.steady_angles])
 
-    def _preview(self, time: float, state: RobotState) -> Array:
-        """The next second of targets, with heights counted from the ground, pulled into the workspace."""
-        targets = self._targets.window(time)
-        targets[:, 2] = np.minimum(targets[:, 2] - self._ground.height, self._options.ceiling)
-        offset = targets[0, :2] - state.pos_w[:2]
-        if (distance := np.hypot(*offset)) > _LEASH:
-            for xy in (targets[:, :2], targets[:, ROUTE][:, :2]):
-                xy -= offset * (1 - _LEASH / distance)
-        return targets
-
     def telemetry(self) -> dict[str, float]:
         return {**self._walker.telemetry(), "ground_height": float(self._ground.height)}
 
     def summary(self) -> dict[str, float]:
-        median, p99, worst = 1e3 * np.percentile(self.planner.solve_seconds, (50, 99, 100))
-        return {
-            "solve_ms_median": float(median),
-            "solve_ms_p99": float(p99),
-            "solve_ms_worst": float(worst),
+        return solve_times(self.planner.solve_seconds) | {
             "failed_solves": self.planner.failures,
             "route_s": self._route_seconds,
             "compiled": self.planner.compiled,

@@ -8,17 +8,23 @@ from reco.arrays import Array
 from reco.identification.model import YAW
 from reco.mpc.compiled import load_update
 from reco.mpc.problem import INPUTS, NODES, STATES, STEP, TARGETS
-from reco.mpc.sqp import ITERATIONS, PREVIEW, UPDATE_PERIOD
+from reco.mpc.sqp import ITERATIONS
+from reco.mpc.update import PREVIEW, SOURCES, UPDATE_PERIOD, update_function
 
 _PATIENCE = 25  # failed updates in a row for which the last good plan is followed
 _MAX_INPUT = 50.0  # ten times any bound: a plan beyond it has diverged
+
+
+def solve_times(seconds: list[float]) -> dict[str, float]:
+    names = "solve_ms_median", "solve_ms_p99", "solve_ms_worst"
+    return dict(zip(names, (1e3 * np.percentile(seconds, (50, 99, 100))).tolist(), strict=True))
 
 
 class Planner:
     """`states` (67, 16) and `inputs` (66, 11) are the newest good plan. Call `update` every 10 ms."""
 
     def __init__(self, parameters: Array, iterations: int = ITERATIONS) -> None:
-        function = load_update(iterations)
+        function = load_update(update_function, iterations, SOURCES)
         self.compiled = function.class_name() == "External"
         self.states, self.inputs = np.zeros((NODES, STATES)), np.zeros((NODES - 1, INPUTS))
         self._measured, self._targets = np.zeros(STATES), np.zeros((PREVIEW, TARGETS))

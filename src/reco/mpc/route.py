@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from reco.arrays import Array
 from reco.mpc import postures
+from reco.mpc.costs import BODY_RADII, body_distance
 from reco.mpc.postures import HAND, MOUNT, SHOULDER, wrap
-from reco.mpc.problem import BODY_RADII, body_distance
 from reco.policy.commands import HEIGHT
 from reco.policy.protocol import Interface
 from reco.references.trajectory import Trajectory

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from reco.mpc.controller import RecoController
 from reco.mpc.problem import HORIZON
-from reco.mpc.sqp import UPDATE_PERIOD
+from reco.mpc.update import UPDATE_PERIOD
 from reco.references.trajectory import Trajectory
-from reco.robot.interfaces import JointCommand, RobotState
+from reco.robot.interfaces import JointCommand, RobotState, StreamController
 
 _PACKET = UPDATE_PERIOD * np.arange(-4, 1)  # stamps of the poses that arrive together, from the newest
 
 
 class Streamed:
-    def __init__(self, controller: RecoController) -> None:
+    def __init__(self, controller: StreamController) -> None:
         self._controller = controller
         self.telemetry, self.summary = controller.telemetry, controller.summary
 

@@ -7,11 +7,12 @@ from scipy.spatial.transform import Rotation
 from reco.arrays import Array
 from reco.errors import RecoError
 from reco.mpc.problem import ROUTE, TARGETS
-from reco.mpc.sqp import PREVIEW, UPDATE_PERIOD
+from reco.mpc.update import PREVIEW, UPDATE_PERIOD
 from reco.references.trajectory import Trajectory, align_signs
 from reco.robot.x5 import X5
 
 _TWIST, _ACCELERATION = slice(TARGETS, TARGETS + 6), slice(TARGETS + 6, TARGETS + 12)
+_LEASH = 1.2  # m from the trunk, beyond which a target only says which way to walk
 _SMOOTHING = 3.0  # rows; a recording's noise must not be fed forward
 _REACH = round(8 * _SMOOTHING) + 3  # rows that a change at the end can affect
 
@@ -73,6 +74,16 @@ class Targets:
         """A copy of the next second's targets."""
         first = min(self._row(time), self._known + _REACH)
         return self._rows[first : first + PREVIEW, :TARGETS].copy()
+
+    def preview(self, time: float, trunk_xy: Array, ground: float, ceiling: float) -> Array:
+        """The `window`, with heights counted from the `ground`, pulled into the workspace."""
+        targets = self.window(time)
+        targets[:, 2] = np.minimum(targets[:, 2] - ground, ceiling)
+        offset = targets[0, :2] - trunk_xy
+        if (distance := np.hypot(*offset)) > _LEASH:
+            for xy in (targets[:, :2], targets[:, ROUTE][:, :2]):
+                xy -= offset * (1 - _LEASH / distance)
+        return targets
 
     def motion(self, time: float) -> tuple[Array, Array, Array, Array]:
         """Position, quaternion (xyzw), twist and its rate, in the world frame."""

@@ -13,6 +13,12 @@ from reco.robot.interfaces import RobotState
 _EQUALITY, _UNBOUNDED = 5, 1e30  # in DAQP's terms
 _ACCELERATION_WEIGHT = 1e-5
 _FORCE_WEIGHTS = np.array([1e-4, 4e-4, 4e-4])  # normal, then along the surface
+FLOOR_AXES = np.eye(3)[[2, 0, 1]]
+
+
+def spring(error: Array, rate_error: Array, frequency: float | Array) -> Array:
+    """The acceleration of a critically damped spring."""
+    return frequency * (frequency * error + 2 * rate_error)
 
 
 class Goal(NamedTuple):

@@ -39,23 +39,39 @@ def gallery_figure(paths: pd.DataFrame) -> Figure:
 @styled
 def error_figure(runs: pd.DataFrame) -> Figure:
     """Every run's two errors, beside the published mean."""
-    runs, paper = first_seed(runs), published("reco_table2").loc["reco"]
+    runs, paper = first_seed(runs), published("reco_table2")
     errors = ["position_rmse_m", "orientation_rmse_deg"]
-    controllers = runs.groupby("controller")
-    figure = Figure((4.2 * len(controllers) + 1.8, 4.2))
+    controllers = runs.groupby("controller", sort=False)
+    width = min(len(controllers), 4)
+    height = -(-len(controllers) // width)
+    figure, handles = Figure((2.8 * width + 1.8, 2.8 * height + 0.4)), {}
     looks = {"in reach": (BLUE, "o"), "lines and circles": (GREEN, "s"), "out of reach": (ORANGE, "^")}
-    panels = figure.subplots(1, len(controllers), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (controller, own) in zip(panels, controllers, strict=True):
+    panels = figure.subplots(height, width, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, (controller, own) in zip(panels, controllers, strict=False):
         for family, part in own.groupby("family"):
             colour, marker = looks[str(family)]
-            axes.scatter(*part[errors].to_numpy().T, s=18, color=colour, marker=marker, alpha=0.8, label=family)
-        missed = own.loc[~own["success"], errors].to_numpy().T
-        axes.scatter(*missed, s=80, facecolors="none", edgecolors=GREY, label="no success")
-        axes.plot(*own[errors].mean(), "kP", markersize=10, label="our mean")
-        axes.plot(
-            *paper[errors], "k*", markersize=12, markerfacecolor="none", label="published mean\n(other paths)"
+            axes.scatter(*part[errors].to_numpy().T, s=10, color=colour, marker=marker, alpha=0.8, label=family)
+        axes.scatter(
+            *own.loc[own["fell"], errors].to_numpy().T,
+            s=30,
+            marker="x",
+            linewidths=0.7,
+            color=GREY,
+            label="fell",
         )
-        axes.set(title=controller, xlabel="position RMSE (m)")
-    panels[0].set(ylabel="orientation RMSE (deg)", xlim=(0, None), ylim=(0, None))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
+        axes.plot(*own[errors].mean(), "kP", markersize=8, label="our mean")
+        if controller in paper.index:
+            label = "published mean\n(other paths)"
+            axes.plot(*paper.loc[controller, errors], "k*", markersize=11, markerfacecolor="none", label=label)
+        axes.set(title=controller, xlabel="position RMSE (m)", xscale="log", yscale="log")
+        axes.tick_params(labelbottom=True)
+        handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    for axis in (panels[0].xaxis, panels[0].yaxis):
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+    for axes in panels[::width]:
+        axes.set_ylabel("orientation RMSE (deg)")
+    for axes in panels[len(controllers) :]:
+        axes.remove()
+    figure.legend(handles.values(), handles.keys(), loc="outside right upper")
     return figure

@@ -9,16 +9,24 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from reco.experiments import contact_summaries, scorecard, study_summaries
+from reco.experiments import contact_summaries, native, scorecard, study_summaries
 from reco.experiments.results import Results
 from reco.experiments.sessions import summaries as sessions
-from reco.experiments.summaries import comparison_table, detail_table, ideas_table, published, tracking_table
+from reco.experiments.summaries import (
+    comparison_table,
+    detail_table,
+    example_table,
+    ideas_table,
+    published,
+    subset_table,
+    tracking_table,
+)
 from reco.plots import studies, style
 from reco.plots.benchmark import error_figure, gallery_figure
 from reco.plots.beyond import robustness_figure
 from reco.plots.contact import scaling_figure, surfaces_figure
 from reco.plots.identification import forecast_error_figure, forecast_figure
-from reco.plots.run import run_figure
+from reco.plots.run import overlay_figure, run_figure
 from reco.plots.sessions import bracing_figure, paths_figure, reserve_figure
 from reco.plots.tables import save_table
 from reco.plots.training import training_figure
@@ -33,8 +41,10 @@ class Exhibit:
     facts: tuple[str, ...] = ()
 
 
-def _example_run(trace: pd.DataFrame, scores: dict[str, Any]) -> Figure:
-    return run_figure(trace, scores, published("reco_fig4").loc["reco"])
+def _example_run(traces: pd.DataFrame, scores: dict[str, Any]) -> Figure:
+    name = "reco" if "reco" in scores else next(iter(scores))
+    paper = published("reco_fig4").loc["reco"] if name == "reco" else None
+    return run_figure(traces[traces["controller"] == name], scores[name], paper)
 
 
 def _parameter_table(parameters: pd.DataFrame) -> pd.DataFrame:
@@ -43,11 +53,15 @@ def _parameter_table(parameters: pd.DataFrame) -> pd.DataFrame:
 
 EXHIBITS = {
     "table2_tracking": Exhibit("benchmark", tracking_table),
+    "table2_subsets": Exhibit("benchmark", subset_table),
+    "table_native": Exhibit("native", native.native_table),
     "table_details": Exhibit("benchmark", detail_table),
     "table_comparison": Exhibit("benchmark", comparison_table),
     "benchmark_errors": Exhibit("benchmark", error_figure),
     "fig3_references": Exhibit("references", gallery_figure),
-    "fig4_example_run": Exhibit("example_run", _example_run, ("scores",)),
+    "fig4_example_run": Exhibit("example_run", overlay_figure, ("scores",)),
+    "table_example_run": Exhibit("example_run", example_table, ("scores",)),
+    "example_run_commands": Exhibit("example_run", _example_run, ("scores",)),
     "table_response_model": Exhibit("response_model", _parameter_table),
     "forecast": Exhibit("forecast", forecast_figure),
     "forecast_error": Exhibit("forecast_error", forecast_error_figure),

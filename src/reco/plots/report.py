@@ -7,11 +7,9 @@ from typing import Any
 import pandas as pd
 
 from reco.errors import RecoError, require_choice
-from reco.experiments.results import LABELS, SHIPPED, Results
+from reco.experiments.results import LABELS, places
 from reco.plots.catalogue import EXHIBITS, Exhibits, draw
-from reco.storage import ROOT, source_digest
-
-PROFILES = tuple(LABELS)
+from reco.storage import source_digest
 
 
 class Report:
@@ -21,12 +19,11 @@ class Report:
     """
 
     def __init__(self, profile: str, out: str | Path, publish: bool = False, **changes: Any) -> None:
-        require_choice("profile", profile, PROFILES)
+        require_choice("profile", profile, LABELS)
         self._changes = {name: value for name, value in changes.items() if value is not None}
         if publish and (profile != "full" or self._changes):
             raise RecoError("Only the full profile, with no parameter changed, may replace data/results.")
-        self.results = SHIPPED if publish else Results(Path(out) / "results")
-        self.figures = (ROOT if publish else Path(out)) / "figures"
+        self.results, self.figures = places(Path(out), publish)
         self._label = LABELS[profile]
         if self._changes:
             self._label += f", with custom {', '.join(self._changes)}"

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from reco.plots.style import BLUE, GREY, ORANGE, RESPONSE_LABELS, stamp, styled
+from reco.plots.style import BLUE, CONTROLLER_COLOURS, GREY, ORANGE, RESPONSE_LABELS, stamp, styled
 from reco.policy.commands import CHANNELS
 
 
@@ -52,5 +52,41 @@ def run_figure(trace: pd.DataFrame, scores: Mapping[str, Any], paper: pd.Series 
         panel.set_xlabel("time (s)" if last else "")
     figure.align_ylabels()
     errors = f"{scores['position_rmse_m']:.3f} m and {scores['orientation_rmse_deg']:.1f} deg RMSE"
-    figure.suptitle(f"{scores['reference']}: {errors}{', fell' if scores['fell'] else ''}")
+    figure.suptitle(
+        f"{scores['controller']} on {scores['reference']}: {errors}{', fell' if scores['fell'] else ''}"
+    )
     return stamp(figure, "Simulation")
+
+
+@styled
+def overlay_figure(traces: pd.DataFrame, scores: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """Every controller's tool on one reference. A cross marks a fall."""
+    figure = Figure((11, 6.2))
+    axes = figure.subplot_mosaic([["path", name] for name in ("tool_z", "position_m", "orientation_deg")])
+    path, runs = axes.pop("path"), dict(list(traces.groupby("controller", sort=False)))
+    for name, trace in runs.items():
+        look: dict[str, Any] = {"color": CONTROLLER_COLOURS[name], "linewidth": 1.1, "markevery": [-1]}
+        look |= {"marker": "x" if scores[name]["fell"] else "", "zorder": 3 if name == "reco" else 2}
+        path.plot(trace["tool_x"], trace["tool_y"], label=name, **look)
+        for column, panel in axes.items():
+            panel.plot(trace["time"], trace[column], **look)
+    longest, dashed = max(runs.values(), key=len), {"linewidth": 0.9, "zorder": 4}
+    path.plot(
+        longest["target_x"],
+        longest["target_y"],
+        "k--o",
+        markevery=[0],
+        markersize=4,
+        label="reference, from its start",
+        **dashed,
+    )
+    path.set(xlabel="x (m)", ylabel="y (m)")
+    path.set_aspect("equal", adjustable="datalim")
+    axes["tool_z"].plot(longest["time"], longest["target_z"], "k--", **dashed)
+    axes["tool_z"].set(ylabel="tool height (m)")
+    axes["position_m"].set(ylabel="position error (m)", yscale="log", ylim=(1e-3, None))
+    axes["position_m"].yaxis.set_major_formatter("{x:g}")
+    axes["orientation_deg"].set(ylabel="orientation error (deg)", xlabel="time (s)", ylim=(0, None))
+    figure.legend(loc="outside right upper")
+    figure.suptitle(f"The tool along {next(iter(scores.values()))['reference']}")
+    return figure

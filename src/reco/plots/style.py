@@ -12,6 +12,15 @@ from reco.storage import atomic_path
 
 # Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#555555"
+CONTROLLER_COLOURS = {
+    "reco": BLUE,
+    "reco-plus": "#56B4E9",
+    "ma": ORANGE,
+    "pure-mpc": GREEN,
+    "umi": RED,
+    "roboduet": PURPLE,
+    "visual-wbc": "#999999",
+}
 RESPONSE_LABELS = {
     "vx": "forward speed (m/s)",
     "vy": "sideways speed (m/s)",
@@ -51,6 +60,7 @@ def save(figure: Figure, path: Path) -> None:
     with atomic_path(path) as scratch:
         # Without a date, redrawing the same results gives the same bytes.
         figure.savefig(scratch, metadata={"CreationDate": None} if path.suffix == ".pdf" else None)
+    figure.set_layout_engine("none")  # laying it out again, for another format, would double the time
 
 
 @styled

@@ -4,7 +4,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from reco.plots.style import RESPONSE_LABELS, styled
-from reco.policy.commands import CHANNELS
 
 
 @styled
@@ -15,9 +14,18 @@ def training_figure(curves: pd.DataFrame) -> Figure:
         "falls_per_minute": "falls per robot-minute",
         "action_std": "exploration noise",
     }
-    panels |= {f"error_{name}": f"error in {RESPONSE_LABELS[name]}" for name in CHANNELS}
-    grid = figure.subplots(2, 4, sharex=True)
-    for axes, (name, label) in zip(grid.flat, panels.items(), strict=True):
+    errors = RESPONSE_LABELS | {
+        "speed": "speed (m/s)",
+        "position": "tool position (m)",
+        "orientation": "tool orientation (rad)",
+    }
+    panels |= {
+        f"error_{name}": f"error in {label}" for name, label in errors.items() if f"error_{name}" in curves
+    }
+    grid = figure.subplots(2, -(-len(panels) // 2), sharex=True)
+    for axes in grid.flat[len(panels) :]:
+        axes.remove()
+    for axes, (name, label) in zip(grid.flat, panels.items(), strict=False):
         axes.plot(curves["samples"] / 1e6, curves[name], marker="." if len(curves) < 10 else "")
         axes.set(ylabel=label, ylim=(0, None))
     for axes in grid[1]:

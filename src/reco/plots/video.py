@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import imageio_ffmpeg
-import loky
 import mujoco
 import numpy as np
 from matplotlib.colors import to_rgba
@@ -18,6 +17,7 @@ from tqdm import tqdm
 
 from reco.arrays import Array
 from reco.errors import RecoError
+from reco.experiments.executors import process_pool
 from reco.experiments.tracking import Run
 from reco.plots import solids
 from reco.plots.style import BLUE, RED
@@ -138,7 +138,7 @@ def write_video(run: Run, path: Path) -> None:
             "MUJOCO_GL": backend,
             "PYOPENGL_PLATFORM": backend if backend in ("egl", "osmesa") else "",
         }
-        with loky.ProcessPoolExecutor(1, env=environment | {"PYTHONWARNINGS": "ignore"}) as worker:
+        with process_pool(1, environment | {"PYTHONWARNINGS": "ignore"}) as worker:
             try:
                 if worker.submit(_render, run, path).result():
                     return

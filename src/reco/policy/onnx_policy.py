@@ -1,5 +1,6 @@
 """A walking policy from elsewhere: NAME.onnx, with its layout declared in NAME.toml."""
 
+import tempfile
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ class OnnxPolicy:
     """
 
     def __init__(self, path: Path) -> None:
-        runtime, self._path = require_extra("onnxruntime", "onnx", "An ONNX policy"), path.absolute()
+        runtime = require_extra("onnxruntime", "onnx", "An ONNX policy")
         declaration = path.with_suffix(".toml")
         if not declaration.is_file():
             raise RecoError(f"{path}: declare its joints and observations in {declaration} (docs/policies.md).")
@@ -55,7 +56,8 @@ class OnnxPolicy:
         except RecoError as error:
             raise RecoError(f"{declaration}: {error}") from None
         self.interface = self._layout.interface
-        self.digest = digest(*(file.read_bytes() for file in files[:-1]), text)
+        self._files = {file.name: file.read_bytes() for file in files}
+        self.digest = digest(*list(self._files.values())[:-1], text)
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
@@ -79,7 +81,7 @@ class OnnxPolicy:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxPolicy, (self._path,)  # a session cannot be sent to a worker
+        return _unpack, (self._files,)  # a session cannot be sent, and a worker may not see our files
 
     def _blanks(self) -> dict[str, Array]:
         return {port.name: _blank(port) for port in self._session.get_inputs()}
@@ -103,3 +105,10 @@ class OnnxPolicy:
             return (layout.default_angles + layout.action_scale * action)[ours]
 
         return act
+
+
+def _unpack(files: dict[str, bytes]) -> OnnxPolicy:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for name, contents in files.items():
+            (Path(folder) / name).write_bytes(contents)
+        return OnnxPolicy(Path(folder) / next(iter(files)))

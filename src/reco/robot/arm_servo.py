@@ -8,9 +8,8 @@ import numpy as np
 from reco.arrays import Array
 from reco.robot.interfaces import ARM_JOINTS, FEEDBACK_DELAY, TICK, JointCommand, RobotState
 from reco.robot.model import robot_spec
-from reco.robot.x5 import X5
+from reco.robot.x5 import ARM_LOWER, ARM_UPPER, X5
 
-_LOWER, _UPPER = np.array([joint.limits for joint in X5.joints]).T
 _MAX_LEAD = 0.2  # rad by which the target may run ahead of a blocked joint
 _SAG_TIME = 1.0  # s over which the gap between target and measurement is averaged
 
@@ -45,14 +44,14 @@ class ArmServo:
         measured = state.joint_pos[ARM_JOINTS]
         self._gap = measured - self._sent[0]
         self._sag += TICK / _SAG_TIME * (self._gap - self._sag)
-        lower, upper = np.maximum(_LOWER, measured - _MAX_LEAD), np.minimum(_UPPER, measured + _MAX_LEAD)
+        lower, upper = np.maximum(ARM_LOWER, measured - _MAX_LEAD), np.minimum(ARM_UPPER, measured + _MAX_LEAD)
         self._targets.append(
             target := np.minimum(np.maximum(self._targets[-1] + TICK * velocity, lower), upper)
         )
         return target
 
     def _command(self, target: Array, velocity: Array, torque: Array) -> JointCommand:
-        self._sent.append(target := np.minimum(np.maximum(target, _LOWER), _UPPER))
+        self._sent.append(target := np.minimum(np.maximum(target, ARM_LOWER), ARM_UPPER))
         return JointCommand(target, velocity, torque, self._kp, self._kd)
 
     def holding_torque(self, state: RobotState) -> Array:

@@ -138,6 +138,11 @@ class Controller(Protocol):
         """Figures about the whole run so far, such as solve times."""
 
 
+class StreamController(Controller, Protocol):
+    def extend(self, poses: Trajectory) -> None:
+        """Append to the reference while it is being followed. Keep a second ahead of the robot."""
+
+
 class SessionController(Controller, Protocol):
     def rest(self, state: RobotState) -> JointCommand:
         """Called in place of `step` once the run is over, to bring the robot to a standstill."""

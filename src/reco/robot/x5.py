@@ -2,6 +2,8 @@
 
 from math import pi
 
+import numpy as np
+
 from reco.robot.description import X_AXIS, Y_AXIS, Z_AXIS, Arm, Joint, Link, Shape, Vector
 from reco.robot.go2 import TRUNK
 
@@ -97,3 +99,4 @@ X5 = Arm(
     kp=(80.0, 100.0, 100.0, 30.0, 20.0, 20.0),
     kd=(5.0, 5.0, 5.0, 1.5, 1.0, 0.7),
 )
+ARM_LOWER, ARM_UPPER = np.array([joint.limits for joint in X5.joints]).T

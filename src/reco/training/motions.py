@@ -5,10 +5,9 @@ import numpy as np
 from reco.arrays import Array
 from reco.policy import commands
 from reco.policy.commands import POLICY_PERIOD
-from reco.robot.x5 import X5
+from reco.robot.x5 import ARM_LOWER, ARM_UPPER, X5
 
 _STANDING_SHARE = 0.05
-_ARM_LOWER, _ARM_UPPER = np.array([joint.limits for joint in X5.joints]).T
 _ARM_ACCELERATION = np.array([12.0, 12.0, 15.0, 25.0, 25.0, 25.0])  # rad/s^2
 
 
@@ -63,7 +62,7 @@ class ArmMotion:
         self._remaining -= POLICY_PERIOD
         if (due := np.flatnonzero((self._remaining <= 0) & ~self._still)).size:
             rng, count = self._rng, len(due)
-            goal = rng.uniform(_ARM_LOWER, _ARM_UPPER, (count, 6))
+            goal = rng.uniform(ARM_LOWER, ARM_UPPER, (count, 6))
             goal[:, 0] *= rng.random(count) ** 0.5  # the tool is in front more often than behind
             self._goal[due] = X5.home + reach * (goal - X5.home)
             self._speed[due] = reach * np.exp(rng.uniform(np.log(0.3), np.log(3.5), (count, 1)))

@@ -11,21 +11,21 @@ from scipy.spatial.transform import Rotation
 
 from reco.arrays import Array
 from reco.policy.commands import POLICY_PERIOD
-from reco.policy.observation import LEG_KD, LEG_KP
+from reco.policy.observation import servo_gains
 from reco.robot import go2
+from reco.robot.description import Arm
 from reco.robot.domain import Domain
-from reco.robot.interfaces import HOME, JointCommand, RobotState
+from reco.robot.interfaces import JointCommand, RobotState
 from reco.robot.model import robot_spec
 from reco.robot.terrain import Terrain
 from reco.robot.x5 import X5
 
 SUBSTEPS = 4
-_KP, _KD = np.r_[np.full(12, LEG_KP), X5.kp], np.r_[np.full(12, LEG_KD), X5.kd]
 _FIRST_TERRAIN_SEED = 1_000_000  # far from the benchmark's
 
 
-def training_model() -> mujoco.MjModel:
-    spec = robot_spec(X5)
+def training_model(arm: Arm = X5) -> mujoco.MjModel:
+    spec = robot_spec(arm)
     spec.option.timestep = POLICY_PERIOD / SUBSTEPS
     spec.option.solver, spec.option.iterations = mujoco.mjtSolver.mjSOL_PGS, 10
     spec.option.cone, spec.option.tolerance = mujoco.mjtCone.mjCONE_ELLIPTIC, 1e-4
@@ -48,16 +48,17 @@ def training_model() -> mujoco.MjModel:
 class Physics:
     """After every change, `state`, `feet_w`, `ground` and `clearance` describe the present."""
 
-    def __init__(self, count: int, threads: int, rng: np.random.Generator) -> None:
-        self._rng, self._model = rng, training_model()
+    def __init__(self, count: int, threads: int, rng: np.random.Generator, arm: Arm = X5) -> None:
+        self._rng, self._model = rng, training_model(arm)
+        self._kp, self._kd = servo_gains(arm)
         self._batch = Batch(self._model, count, threads)
         self._terrain = Terrain.rolling(_FIRST_TERRAIN_SEED + int(rng.integers(1_000_000)))
         self._relief = np.zeros((count, 1))
-        self._control, self._torque = np.zeros((count, len(HOME))), np.zeros((count, len(HOME)))
+        self._control, self._torque = np.zeros((2, count, self._model.nu))
         self.randomise(np.zeros(count))
 
     def randomise(self, spread: Array) -> None:
-        self.domain = Domain.sample(self._rng, spread)
+        self.domain = Domain.sample(self._rng, spread, self._model.nu)
         self.domain.apply(self._model, self._batch.expand)
         self._batch.set_const()
         delay = np.minimum(np.round(self.domain.delay / self._model.opt.timestep), SUBSTEPS - 1)
@@ -73,7 +74,7 @@ class Physics:
         batch.qpos[which, 3:7] = attitude.as_quat(scalar_first=True)
         joint_pos = np.c_[go2.STANCE + rng.uniform(-0.1, 0.1, (count, 12)), arm_pos]
         batch.qpos[which, 7:] = joint_pos
-        self._control[which], self._torque[which] = _KP * joint_pos, 0.0
+        self._control[which], self._torque[which] = self._kp * joint_pos, 0.0
         self._sense()
         drop = self.clearance[which].min(axis=1)
         batch.qpos[which, 2] -= drop
@@ -82,9 +83,14 @@ class Physics:
     def push(self, which: Array, twist: Array) -> None:
         self._batch.qvel[which, :6] += twist
 
+    def load(self, first_link: str, forces_w: Array) -> None:
+        """Apply forces and torques (count, links, 6) to consecutive links, until further notice."""
+        first = self._model.body(first_link).id
+        self._batch.xfrc_applied[:, first : first + forces_w.shape[1]] = forces_w
+
     def step(self, joint_pos: Array, joint_vel: Array) -> None:
         """Advance by one policy period. Each simulation takes up the targets after its own delay."""
-        command = JointCommand(joint_pos, joint_vel, np.zeros(1), _KP, _KD)
+        command = JointCommand(joint_pos, joint_vel, np.zeros(1), self._kp, self._kd)
         control = self.domain.servo(command, self._batch.expand("actuator_biasprm"))
         schedule = np.where(self._is_late, self._control[:, None], control[:, None])
         torques = self._batch.rollout(SUBSTEPS, schedule, record=("actuator_force",))["actuator_force"]
@@ -97,12 +103,12 @@ class Physics:
         return z - self._relief * self._terrain.surface(x, y)[0]
 
     def _to_world(self, points_b: Array) -> Array:
-        return points_b @ self._world_from_trunk.transpose(0, 2, 1) + self.state.pos_w[:, None]
+        return points_b @ self.world_from_trunk.transpose(0, 2, 1) + self.state.pos_w[:, None]
 
     def _sense(self) -> None:
         batch = self._batch
         self.state = RobotState.from_mujoco(batch.qpos, batch.qvel, self._torque)
-        self._world_from_trunk = Rotation.from_quat(self.state.quat_wxyz, scalar_first=True).as_matrix()
+        self.world_from_trunk = Rotation.from_quat(self.state.quat_wxyz, scalar_first=True).as_matrix()
         self.feet_w = self._to_world(self.state.feet_b)
         surface = self._terrain.surface(self.feet_w[..., 0], self.feet_w[..., 1])
         self.ground, slope_x, slope_y = (self._relief * part for part in surface)

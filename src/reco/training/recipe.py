@@ -10,6 +10,7 @@ SAMPLE_BUDGET = 20_000_000  # common to every learned controller
 
 @dataclass(frozen=True)
 class Recipe:
+    method: str = "reco"
     shaping: bool = True
     seed: int = 0
     samples: int = SAMPLE_BUDGET
@@ -19,12 +20,14 @@ class Recipe:
 
 
 RECIPES = {"reco": Recipe(), "unshaped": Recipe(shaping=False)}
+RECIPES |= {name: Recipe(name, shaping=False) for name in ("ma", "roboduet", "umi", "visual-wbc")}
 
 
 @dataclass(frozen=True)
 class Stage:
     """How far each part of the curriculum has come in, from 0 to 1."""
 
+    progress: float
     reference: float
     consistency: float
     randomisation: float
@@ -39,6 +42,7 @@ class Stage:
             return float(np.interp(progress, (start, end), (first, 1.0)))
 
         return cls(
+            progress,
             reference=shaping * ramp(0.04, 0.10),
             consistency=shaping * ramp(0.20, 0.35),
             randomisation=ramp(0.08, 0.28, first=0.3),

@@ -18,7 +18,7 @@ _FOOTPRINT = go2.feet_b(go2.STANCE)[:, :2]
 _TRUNK_POINTS = np.array([np.subtract(go2.CHIN.pos, (0, 0, go2.CHIN.size[0])), (-0.19, 0.0, -0.057)])
 
 
-def _squared(values: Array) -> Array:
+def squared(values: Array) -> Array:
     values = values.reshape(len(values), -1)
     return np.einsum("ij,ij->i", values, values)
 
@@ -38,13 +38,13 @@ def gait_penalties(physics: Physics, swing: Array, foot_vel_w: Array, clearance:
     yaw = state.yaw_pitch_roll[:, :1]
     x, y = np.moveaxis(physics.feet_w[..., :2] - state.pos_w[:, None, :2], -1, 0)
     return {
-        "swing": 130.0 * _squared(np.maximum(physics.clearance, 0.0) - _SWING_HEIGHT * swing**1.5),
-        "slip": 0.35 * np.minimum(_squared(foot_vel_w[..., :2] * on_ground[..., None]), 3.0),
-        "footprint": 1.0 * _squared(np.cos(yaw) * x + np.sin(yaw) * y - _FOOTPRINT[:, 0])
-        + 3.0 * _squared(np.cos(yaw) * y - np.sin(yaw) * x - _FOOTPRINT[:, 1]),
+        "swing": 130.0 * squared(np.maximum(physics.clearance, 0.0) - _SWING_HEIGHT * swing**1.5),
+        "slip": 0.35 * np.minimum(squared(foot_vel_w[..., :2] * on_ground[..., None]), 3.0),
+        "footprint": 1.0 * squared(np.cos(yaw) * x + np.sin(yaw) * y - _FOOTPRINT[:, 0])
+        + 3.0 * squared(np.cos(yaw) * y - np.sin(yaw) * x - _FOOTPRINT[:, 1]),
         "roll": 25.0 * state.yaw_pitch_roll[:, 2] ** 2,
-        "grounding": 400.0 * _squared(np.minimum(clearance - 0.04, 0.0)),
-        "joint_limits": 20.0 * _squared(leg_pos - np.clip(leg_pos, _LEG_LOWER + 0.12, _LEG_UPPER - 0.12)),
+        "grounding": 400.0 * squared(np.minimum(clearance - 0.04, 0.0)),
+        "joint_limits": 20.0 * squared(leg_pos - np.clip(leg_pos, _LEG_LOWER + 0.12, _LEG_UPPER - 0.12)),
     }
 
 
@@ -54,10 +54,10 @@ def effort_penalties(physics: Physics, actions: Array, reference_rate: Array) ->
     tilt_rate = np.c_[state.ang_vel_b[:, 0], state.ang_vel_b[:, 1] - reference_rate[:, PITCH]]
     return {
         "bounce": 1.5 * (state.lin_vel_w[:, 2] - reference_rate[:, HEIGHT]) ** 2,
-        "wobble": 0.12 * _squared(tilt_rate),
-        "torque": 8e-5 * _squared(state.joint_torque[:, LEG_JOINTS]),
-        "action_rate": 0.008 * _squared(actions[2] - actions[1]),
-        "action_curvature": 0.008 * _squared(actions[2] - 2 * actions[1] + actions[0]),
+        "wobble": 0.12 * squared(tilt_rate),
+        "torque": 8e-5 * squared(state.joint_torque[:, LEG_JOINTS]),
+        "action_rate": 0.008 * squared(actions[2] - actions[1]),
+        "action_curvature": 0.008 * squared(actions[2] - 2 * actions[1] + actions[0]),
     }
 
 
@@ -68,7 +68,7 @@ def reward(
     # Holding the posture to its command at once contradicts the reference, so it fades as that comes in.
     posture = 60.0 * error[:, HEIGHT] ** 2 + 12.0 * error[:, PITCH] ** 2
     gains = {
-        "velocity": 1.0 * np.exp(-_squared(error[:, :2]) / 0.2),
+        "velocity": 1.0 * np.exp(-squared(error[:, :2]) / 0.2),
         "yaw_rate": 0.5 * np.exp(-(error[:, 2] ** 2) / 0.3),
         "reference": 2.0 * stage.reference * shaping.reference,
     }

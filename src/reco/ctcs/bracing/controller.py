@@ -7,9 +7,10 @@ import numpy as np
 
 from reco.arrays import Array
 from reco.ctcs.bracing import footwork
-from reco.ctcs.bracing.footwork import CRAWL_END, SHIFT_TIME, TROT_START, TROT_STEP, Swing, blend
+from reco.ctcs.bracing.footwork import CRAWL_END, SHIFT_TIME, TROT_START, TROT_STEP, Swing
 from reco.ctcs.bracing.trial import APPROACH, LEAN_AT, Trial
-from reco.mpc.whole_body import Contact, Goal, WholeBody
+from reco.mpc.swing import blend, swing_path
+from reco.mpc.whole_body import FLOOR_AXES, Contact, Goal, WholeBody, spring
 from reco.references.trajectory import Trajectory
 from reco.robot import go2, nero
 from reco.robot.interfaces import FEEDBACK_DELAY, TICK, JointCommand, RobotState
@@ -24,13 +25,7 @@ _LEAN, _LIGHTEST_LEAN = 25.0, 5.0  # N
 _STEP_PER_SPEED, _STEP_PER_OFFSET = 0.17, 0.25  # s; m per m
 _JOINT_DAMPING = 0.3
 _ARM, _ARM_POS = slice(18, None), slice(19, None)  # in MuJoCo's arrays
-_FLOOR_AXES = np.eye(3)[[2, 0, 1]]
 _GRAVITY = 9.81
-
-
-def _spring(error: Array, rate_error: Array, frequency: float | Array) -> Array:
-    """The acceleration of a critically damped spring."""
-    return frequency * (frequency * error + 2 * rate_error)
 
 
 class BracingController:
@@ -124,8 +119,10 @@ class BracingController:
                 jacobian, landing = body.jacobian(calf, centre)[:3], self._footholds[leg]
                 if time >= TROT_START:
                     landing = landing + self._stride(travel, speed, (1 - swing.share) * swing.duration)
-                pos, vel, acceleration = footwork.swing_path(self._lift_off[leg], landing, swing)
-                wanted = acceleration + _spring(pos - centre, vel - jacobian @ body.data.qvel, _SWING)
+                pos, vel, acceleration = swing_path(
+                    self._lift_off[leg], landing, swing.share, swing.duration, footwork.LIFT, footwork.PRESS
+                )
+                wanted = acceleration + spring(pos - centre, vel - jacobian @ body.data.qvel, _SWING)
                 goals.append(Goal(jacobian, wanted, 10.0))
                 continue
             self._lift_off[leg] = centre
@@ -134,7 +131,7 @@ class BracingController:
             most = limits.foot_force
             if swing and leg in swing.legs and time < CRAWL_END:  # unload it before it lifts
                 most = min(most, 5.0 - 400.0 * swing.share * swing.duration)
-            contacts.append(Contact(jacobian, _FLOOR_AXES, limits.ground_friction, most, least=2.0))
+            contacts.append(Contact(jacobian, FLOOR_AXES, limits.ground_friction, most, least=2.0))
         return goals, contacts
 
     def _stride(self, travel: Array, speed: Array, remaining: float) -> Array:
@@ -178,7 +175,7 @@ class BracingController:
         if self._leaning(time):
             weights[1] = 0.0
         moving = Goal(
-            jacobian, path[2] + _spring(path[0] - pos, path[1] - jacobian @ data.qvel, _TRUNK), weights
+            jacobian, path[2] + spring(path[0] - pos, path[1] - jacobian @ data.qvel, _TRUNK), weights
         )
         posed, level, error = np.empty(3), np.array([1.0, 0, 0, 0]), np.empty(3)
         mujoco.mju_subQuat(posed, trial.qpos[3:7], level)
@@ -186,7 +183,7 @@ class BracingController:
         mujoco.mju_subQuat(error, level, data.qpos[3:7])
         return [
             moving,
-            Goal(np.eye(3, body.model.nv, 3), _spring(error, -data.qvel[3:6], 16.0), _ATTITUDE_WEIGHT),
+            Goal(np.eye(3, body.model.nv, 3), spring(error, -data.qvel[3:6], 16.0), _ATTITUDE_WEIGHT),
         ]
 
     def _arm_goals(self, time: float, row: int, tool: Array) -> list[Goal]:
@@ -197,11 +194,11 @@ class BracingController:
             self._start_joints, self._trial.qpos[_ARM_POS], (time + APPROACH) / duration, duration
         )
         if time < LEAN_AT:
-            return [Goal(rows, _spring(pos - joints, vel - speeds, 12.0), 1.0)]
+            return [Goal(rows, spring(pos - joints, vel - speeds, 12.0), 1.0)]
         wanted, rate, acceleration = (part[row] for part in self._tool_path)
-        pull = acceleration + _spring(wanted - data.site_xpos[0], rate - tool @ data.qvel, _TOOL)
+        pull = acceleration + spring(wanted - data.site_xpos[0], rate - tool @ data.qvel, _TOOL)
         beyond = joints.clip(*self._limits) - joints
-        posture = _spring(pos - joints, -speeds, _POSTURE) + (beyond != 0) * _spring(beyond, -speeds, 15.0)
+        posture = spring(pos - joints, -speeds, _POSTURE) + (beyond != 0) * spring(beyond, -speeds, 15.0)
         return [Goal(tool, pull, _TOOL_WEIGHT), Goal(rows, posture, np.where(beyond, 1.0, 0.003))]
 
     def _support(self, time: float) -> tuple[Goal, Contact]:

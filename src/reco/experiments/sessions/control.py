@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from reco.experiments.sessions.program import Program
-from reco.mpc.sqp import UPDATE_PERIOD
+from reco.mpc.update import UPDATE_PERIOD
 from reco.references.trajectory import Trajectory
 from reco.robot.hardware.board import FINISHED, Board, Step
 from reco.robot.hardware.preflight import preflight

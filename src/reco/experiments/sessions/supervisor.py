@@ -16,13 +16,12 @@ import psutil
 from filelock import FileLock, Timeout
 
 from reco.errors import RecoError, require_extra
-from reco.experiments.jobs import package_versions
 from reco.experiments.sessions.log import FORMAT_VERSION, SessionLog
 from reco.experiments.sessions.program import Program
 from reco.references.files import write_poses
 from reco.robot.hardware.board import FINISHED, Board, Step, spawn
 from reco.robot.hardware.rig import Rig
-from reco.storage import cache_dir
+from reco.storage import cache_dir, package_versions
 
 CONFIRMATION = "move the robot"
 _TWIN_DOMAINS = range(30, 100)

@@ -1,0 +1,1 @@
+"""The five controllers that ReCo is compared against (docs/baselines.md)."""
