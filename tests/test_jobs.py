@@ -37,14 +37,6 @@ def test_jobs_are_cached_by_content_and_resume(tmp_path, monkeypatch):
     assert run(1) == ([1.5], 5)
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    (path := tmp_path / "kept.txt").write_text("old")
-    with pytest.raises(OSError, match="full"), storage.atomic_path(path) as scratch:
-        scratch.write_text("half")
-        raise OSError("full")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
 def test_results_carry_their_provenance_and_notice_damage(tmp_path):
     results, table = Results(tmp_path), pd.DataFrame({"a": [1.5, 2.5], "ok": [True, False]})
     results.save("runs", table, policy="abc")

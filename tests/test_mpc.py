@@ -1,3 +1,5 @@
+from functools import partial
+
 import casadi as ca
 import mujoco
 import numpy as np
@@ -11,6 +13,7 @@ from reco.mpc.ground import GroundEstimate
 from reco.mpc.kinematics import Kinematics
 from reco.mpc.planner import Planner
 from reco.mpc.problem import NODES, STEP, Problem, parameters
+from reco.mpc.update import PREVIEW
 from reco.mpc.weights import Weights
 from reco.policy.walker import Walker
 from reco.robot.arm_servo import ArmServo
@@ -115,7 +118,7 @@ def test_an_update_stops_early_only_when_its_quadratic_model_was_right(problem, 
 def test_without_identification_the_plan_meets_its_commands_at_once(spec):
     planner = Planner(parameters(None, spec.policy.interface, PAPER))
     for _ in range(20):
-        planner.update(START, targets(sqp.PREVIEW, (0.9, 0.2, 0.5)), FLAT)
+        planner.update(START, targets(PREVIEW, (0.9, 0.2, 0.5)), FLAT)
     response = planner.states[1:, [6, 7, 8, 2, 4]] - (0, 0, 0, 0.3, 0)
     assert np.abs(planner.inputs[:, 0]).max() > 0.3
     assert_allclose(response, planner.inputs[:, :5], atol=2e-3)
@@ -130,7 +133,7 @@ def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, mon
     slow = Planner(given_by(spec))
     assert fast.compiled and not slow.compiled and "interpreted" in capsys.readouterr().err
     for planner in (fast, slow):
-        planner.update(START, targets(sqp.PREVIEW), FLAT)
+        planner.update(START, targets(PREVIEW), FLAT)
     assert np.abs(fast.inputs).max() > 0.1
     assert_allclose(fast.inputs, slow.inputs, atol=1e-7)
 
@@ -138,19 +141,19 @@ def test_without_a_compiler_the_same_update_runs_interpreted(spec, tmp_path, mon
 def test_a_damaged_library_is_compiled_again(tmp_path, monkeypatch, capsys):
     x = ca.SX.sym("x")
     monkeypatch.setenv("RECO_CACHE", str(tmp_path))
-    monkeypatch.setattr(compiled, "update_function", lambda iterations: ca.Function("update", [x], [3 * x]))
-    compiled.load_update.__wrapped__(1)
+    load = partial(compiled.load_update.__wrapped__, lambda _: ca.Function("update", [x], [3 * x]), 1, ())
+    load()
     (library,) = tmp_path.rglob("*.so")
     cut = library.read_bytes()[:3000]
     library.unlink()
     library.write_bytes(cut)
-    assert [float(compiled.load_update.__wrapped__(1)(2)) for _ in range(2)] == [6, 6]
+    assert [float(load()(2)) for _ in range(2)] == [6, 6]
     assert capsys.readouterr().err.count("Compiling") == 2
 
 
 def test_the_measurement_is_carried_forward_over_the_delay(spec):
     planner, moving = Planner(given_by(spec)), START + np.eye(16)[6] * 0.5
-    planner.update(moving, targets(sqp.PREVIEW), FLAT)
+    planner.update(moving, targets(PREVIEW), FLAT)
     assert_allclose(
         planner.states[0, :10], spec.model.predict(moving[:10], np.zeros((1, 5)), 0.01)[0], atol=1e-12
     )
@@ -159,7 +162,7 @@ def test_the_measurement_is_carried_forward_over_the_delay(spec):
 def test_a_target_far_out_of_reach_gives_a_steady_plan(spec):
     planner, state, firsts = Planner(given_by(spec)), START, []
     for _ in range(400):
-        planner.update(state, targets(sqp.PREVIEW, (0.4, 0, 1.6)), FLAT)
+        planner.update(state, targets(PREVIEW, (0.4, 0, 1.6)), FLAT)
         state = planner.states[0].copy()  # a robot that is exactly the model
         firsts.append(planner.inputs[0].copy())
     assert planner.failures == 0 and mujoco_tool(np.r_[state[:6], state[10:]])[0][2] > 1.15
@@ -167,7 +170,7 @@ def test_a_target_far_out_of_reach_gives_a_steady_plan(spec):
 
 
 def test_failed_updates_follow_the_last_plan_then_give_up_and_recover(spec):
-    planner, good = Planner(given_by(spec)), targets(sqp.PREVIEW)
+    planner, good = Planner(given_by(spec)), targets(PREVIEW)
     planner.update(START, good, FLAT)
     plan = planner.inputs.copy()
     planner.update(START, good * np.nan, FLAT)

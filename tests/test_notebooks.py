@@ -12,7 +12,7 @@ from reco.commands.reproduce import NOTEBOOK_DIR
 from reco.experiments.results import Results
 from reco.experiments.sessions import programs
 from reco.experiments.studies import Study
-from reco.experiments.tracking import ControllerSpec
+from reco.experiments.tracking import NAMES, ControllerSpec, load_controller
 from reco.plots.catalogue import EXHIBITS
 from reco.storage import PACKAGE_DIR, ROOT
 
@@ -61,7 +61,7 @@ def test_identify(execute):
 
 
 def test_benchmark(execute):
-    runs, _ = execute("benchmark", references="sketch_g1_t5", seeds=[100], workers=2).load("benchmark")
+    runs, _ = execute("benchmark", references="sketch_g1_t5", seeds=[100], policy="reco").load("benchmark")
     assert runs[["seed", "push"]].to_numpy().tolist() == [[100, False], [100, True]] * 2
     errors = runs.groupby("controller")["position_rmse_m"].mean()
     assert errors["reco-plus"] < 0.7 * errors["reco"]
@@ -78,7 +78,10 @@ def test_beyond(execute):
 
 
 def test_example_run(execute):
-    scores = execute("example_run", reference="sketch_g0_t5", push=True).load("example_run")[1]["scores"]
+    results = execute("example_run", reference="sketch_g0_t5", push=True, controllers=["reco", "ma"])
+    traces, provenance = results.load("example_run")
+    assert traces.groupby("controller").size().to_dict() == {"ma": 451, "reco": 451}
+    scores = provenance["scores"]["reco"]
     assert scores["reference"] == "sketch_g0_t5" and scores["success"] and scores["position_rmse_m"] < 0.03
 
 
@@ -233,13 +236,17 @@ def test_run_all_never_moves_a_robot(execute):
 
 
 def test_committed_tables_are_what_the_committed_results_give(tmp_path):
-    assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys()
+    assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys() - {"speed_full"}
     for table in (*tmp_path.glob("*.md"), *tmp_path.glob("*.tex")):
         assert table.read_text("utf-8") == (ROOT / "figures" / table.name).read_text("utf-8")
 
 
 def test_committed_results_come_from_the_shipped_policy(spec):
-    for name in ("benchmark", "example_run", "tour", "ideas", "robustness"):
+    for name in ("benchmark", "example_run"):
+        assert COMMITTED.load(name)[1]["controllers"] == {
+            each: load_controller(each).digests() for each in NAMES
+        }
+    for name in ("tour", "ideas", "robustness"):
         assert spec.digests().items() <= COMMITTED.load(name)[1].items()
     for name in ("ablation", "prediction", "repeatability", "ripple_prediction", "ripple_closed_loop"):
         assert COMMITTED.load(name)[1]["policies"] == Study("full").digests()["policies"]
@@ -256,6 +263,7 @@ def test_imports_go_one_way():
         "plots",
         "experiments",
         "training",
+        "baselines",
         "ctcs",
         "mpc",
         "identification",

@@ -4,10 +4,10 @@ import torch
 from numpy.testing import assert_allclose
 
 import reco
-from reco.training.environment import LocomotionEnvironment
 from reco.training.learner import Learner
 from reco.training.recipe import Recipe, Stage
 from reco.training.shaping import SIGMA, ResponseShaping
+from reco.training.tasks import LocomotionEnvironment
 
 TINY = Recipe(samples=45 * 16 * 4, simulations=16, steps_per_update=4, hidden=(16, 16))
 
@@ -48,8 +48,8 @@ def test_a_disturbance_closes_the_gate_and_a_new_command_the_masks():
 
 
 def test_the_switch_turns_off_shaping_and_nothing_else():
-    assert Stage.at(1.0, shaping=False) == Stage(0, 0, 1, 1, 1)
-    assert Stage.at(1.0, shaping=True) == Stage(1, 1, 1, 1, 1)
+    assert Stage.at(1.0, shaping=False) == Stage(1, 0, 0, 1, 1, 1)
+    assert Stage.at(1.0, shaping=True) == Stage(1, 1, 1, 1, 1, 1)
     assert Stage.at(0.15, shaping=True).consistency == 0 < Stage.at(0.15, shaping=True).reference
 
 
@@ -66,7 +66,7 @@ def test_the_shipped_policy_walks_in_the_training_environment(spec, rng):
 
 
 def test_training_resumes_after_an_interruption(tmp_path, monkeypatch):
-    checkpoint, curves, improve, calls = tmp_path / "c.pt", tmp_path / "c.csv", Learner._improve, []
+    checkpoint, improve, calls = tmp_path / "c.pt", Learner._improve, []
 
     def interrupted(self):
         calls.append(self._update)
@@ -76,18 +76,16 @@ def test_training_resumes_after_an_interruption(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Learner, "_improve", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        Learner(TINY, checkpoint, 1).train(curves)
+        Learner(TINY, checkpoint, 1).train()
     learner = Learner(TINY, checkpoint, 1)
-    policy = learner.train(curves)
+    policy = learner.train()
     assert calls[30:] == list(range(20, 45))
     assert [row["samples"] for row in learner.curves] == [1280, 2560, 2880]
     assert Learner(TINY, checkpoint, 1).policy().digest == policy.digest
 
-    observed = learner._observation
+    (observed,), (ppo,) = learner._observations, learner._ppos
     with torch.no_grad():
-        assert_allclose(
-            policy(observed["measured"].cpu().numpy()), learner._ppo.actor(observed).cpu(), atol=1e-5
-        )
+        assert_allclose(policy(observed["measured"].cpu().numpy()), ppo.actor(observed).cpu(), atol=1e-5)
     with pytest.raises(reco.RecoError, match="another run"):
         Learner(Recipe(seed=1), checkpoint, 1)
 

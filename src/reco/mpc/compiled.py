@@ -28,13 +28,18 @@ _SOURCES = (
 _FLAGS = ("-O2", "-fno-math-errno", "-shared", "-fPIC")
 
 
-def _compile(function: ca.Function, compiler: list[str], library: Path) -> None:
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+def compile_library(library: Path, *functions: ca.Function) -> None:
     generator = ca.CodeGenerator("update.c")
-    generator.add(function)
+    for function in functions:
+        generator.add(function)
     with tempfile.TemporaryDirectory() as folder, atomic_path(library) as scratch:
         source = Path(folder) / "update.c"
         source.write_text(generator.dump(), "utf-8")
-        subprocess.run([*compiler, *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True)
+        subprocess.run([*_compiler(), *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True)
 
 
 def _is_whole(library: Path) -> bool:
@@ -48,7 +53,6 @@ def _is_whole(library: Path) -> bool:
 @cache
 def load_update(build: Callable[[int], ca.Function], iterations: int, sources: tuple[str, ...]) -> ca.Function:
     """`build(iterations)`, which depends on `sources`, compiled; or interpreted, if no C compiler works."""
-    compiler = shlex.split(os.environ.get("CC") or "cc")
     key = digest(
         source_digest(*_SOURCES, *sources), repr((iterations, _FLAGS, ca.__version__, platform.platform()))
     )
@@ -59,12 +63,12 @@ def load_update(build: Callable[[int], ca.Function], iterations: int, sources: t
             print(f"{damaged}Compiling an MPC, once: 10 to 30 s.", file=sys.stderr)
             function = build(iterations)
             try:
-                _compile(function, compiler, library)
+                compile_library(library, function)
             except (OSError, subprocess.CalledProcessError) as error:
                 if os.strerror(errno.ENOSPC).encode() in getattr(error, "stderr", b""):
                     raise RecoError("The disk is full, so the MPC cannot be compiled. Make room.") from error
                 print(
-                    f"The C compiler `{shlex.join(compiler)}` is missing or failed ({type(error).__name__}), "
+                    f"The C compiler `{shlex.join(_compiler())}` is missing or failed, "
                     "so the MPC runs interpreted, over 10 times slower. Install one, or name it in CC.",
                     file=sys.stderr,
                 )

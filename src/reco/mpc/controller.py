@@ -83,11 +83,11 @@ class RecoController:
         return self._walker.rest(state, self._arm.step(state, np.zeros(6)))
 
     def _model_state(self, state: RobotState) -> Array:
-        x, y, z = state.pos_w
+        x, y, z = state.pos_w.tolist()
         phase = self._walker.phase - self._delay_phase
-        twist = *state.lin_vel_h[:2], state.ang_vel_b[2]
-        height = z - self._ground.height
-        return np.array([x, y, height, *state.yaw_pitch_roll, *twist, phase, *self._arm.steady_angles])
+        twist = *state.lin_vel_h[:2].tolist(), state.ang_vel_b[2]
+        pose = x, y, z - self._ground.height, *state.yaw_pitch_roll.tolist()
+        return np.array([*pose, *twist, phase, *self._arm.steady_angles.tolist()])
 
     def telemetry(self) -> dict[str, float]:
         return {**self._walker.telemetry(), "ground_height": float(self._ground.height)}

@@ -2,6 +2,7 @@
 
 import time
 
+import casadi as ca
 import numpy as np
 
 from reco.arrays import Array
@@ -23,8 +24,11 @@ def solve_times(seconds: list[float]) -> dict[str, float]:
 class Planner:
     """`states` (67, 16) and `inputs` (66, 11) are the newest good plan. Call `update` every 10 ms."""
 
-    def __init__(self, parameters: Array, iterations: int = ITERATIONS) -> None:
-        function = load_update(update_function, iterations, SOURCES)
+    def __init__(
+        self, parameters: Array, iterations: int = ITERATIONS, function: ca.Function | None = None
+    ) -> None:
+        """Another solver may be given as a `function` with the signature of `update_function`."""
+        function = load_update(update_function, iterations, SOURCES) if function is None else function
         self.compiled = function.class_name() == "External"
         self.states, self.inputs = np.zeros((NODES, STATES)), np.zeros((NODES - 1, INPUTS))
         self._measured, self._targets = np.zeros(STATES), np.zeros((PREVIEW, TARGETS))
@@ -55,7 +59,7 @@ class Planner:
         self._measured[:], self._targets[:], self._parameters[:2] = measured, targets, slopes
         if not self.has_plan:
             self.states[:], self.inputs[:] = measured, 0.0
-        self._measured[YAW] += 2 * np.pi * np.round((self.states[0, YAW] - measured[YAW]) / (2 * np.pi))
+        self._measured[YAW] += 2 * np.pi * np.rint((self.states[0, YAW] - measured[YAW]) / (2 * np.pi))
         self._solve()
         states, inputs, merit = self._results
         if (
@@ -78,4 +82,6 @@ class Planner:
         """The planned input `elapsed` seconds, less than a node, after the last update."""
         if not self.has_plan:
             return np.zeros(INPUTS)
+        if not elapsed:
+            return self.inputs[0].copy()
         return self.inputs[0] + elapsed / STEP * (self.inputs[1] - self.inputs[0])

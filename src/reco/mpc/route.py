@@ -34,6 +34,7 @@ _JOINT1 = wrap(np.repeat(_BEARINGS, len(_DISTANCES))[:, None] - _YAWS)
 _MOVES = np.array([(turn, reach) for turn in range(-4, 5) for reach in (-1, 0, 1)]).T[..., None]
 _FROM = np.ravel_multi_index(tuple(np.indices(_GRID).reshape(2, 1, -1) + _MOVES), _GRID, ("wrap", "clip"))
 _TURNS = np.array([0, -1, 1])
+_HEADINGS = np.exp(-1j * _YAWS[: len(_YAWS) // 2, None, None]).astype(np.complex64)
 
 _WRIST_HEIGHTS = (0.07, 1.12)  # m; a target beyond them only says which way to stretch
 _JOINT_SPEEDS = np.array([1.5, 1.7, 3.5, 3.5, 3.5])  # rad/s, of joints 2 to 6
@@ -86,21 +87,33 @@ def _state_costs(stances: _Stances, tool: Array, rotation: Array) -> Array:
 
 
 def _move_costs(before: _Stances, after: _Stances, speeds: Array) -> Array:
-    """(neighbour, place, yaw): the cost of coming from there."""
-    change = after.joints - before.joints[_FROM]
-    excess = change - np.clip(change, -STEP * _JOINT_SPEEDS, STEP * _JOINT_SPEEDS)
+    """(yaw, neighbour, place): the cost of coming from there. Opposite yaws cost alike, so half serve."""
+    change = after.joints.T[:, None] - before.joints.T.take(_FROM, axis=1)
+    allowed = STEP * _JOINT_SPEEDS[:, None, None]
+    excess = change - np.minimum(np.maximum(change, -allowed), allowed)
     # Joints 4 and 6 line up as joint 5 nears its limits, and can then trade angle without moving the tool.
-    squared = np.sum(excess**2, axis=-1) + 2 * excess[..., 2] * excess[..., 4] * np.sin(after.joints[:, 3])
+    squared = np.sum(excess**2, axis=0) + 2 * excess[2] * excess[4] * np.sin(after.joints[:, 3])
     # A jump is spread evenly about its moment, so the error rises to half of it and falls again.
-    arm = _JUMP * squared / 12 * np.abs(change).max(axis=-1) / _JOINT_SPEEDS[-1]
-    arm += _ARM_MOTION * np.sum(change**2, axis=-1) / STEP
+    arm = _JUMP * squared / 12 * np.abs(change).max(axis=0) / _JOINT_SPEEDS[-1]
+    arm += _ARM_MOTION * np.sum(change**2, axis=0) / STEP
     velocity = (after.wrist - before.wrist - _TO_WRIST + _TO_WRIST[_FROM]) / STEP
-    # Facing the other way costs the same, so half of the yaws serve for all.
-    headings = np.exp(-1j * _YAWS[: len(_YAWS) // 2]).astype(np.complex64)
-    velocity_h = velocity.astype(np.complex64)[..., None] * headings
-    effort = (velocity_h.real / speeds[0]) ** 2 + (velocity_h.imag / speeds[1]) ** 2
-    walking = STEP * (_WALK * effort + _HURRY * _hinge(effort - 1) ** 2)
-    return np.tile(walking + arm[..., None].astype(np.float32), 2)
+    velocity_h = velocity.astype(np.complex64) * _HEADINGS
+    # These arrays are the route's largest, so they are worked on in place.
+    effort, hurry = velocity_h.real / speeds[0], velocity_h.imag / speeds[1]
+    effort *= effort
+    effort += np.square(hurry, out=hurry)
+    np.square(np.maximum(np.subtract(effort, 1, out=hurry), 0.0, out=hurry), out=hurry)
+    effort *= _WALK
+    effort += np.multiply(hurry, _HURRY, out=hurry)
+    effort *= STEP
+    effort += arm.astype(np.float32)
+    return effort
+
+
+def _least(options: Array) -> tuple[Array, Array]:
+    """The minimum along the first axis, and its first index. NumPy's argmin is far slower on that axis."""
+    least, countdown = options.min(axis=0), np.arange(len(options), 0, -1, np.uint8)[:, None, None]
+    return least, len(options) - ((options == least).view(np.uint8) * countdown).max(axis=0)
 
 
 def _start_costs(stances: _Stances, state: RobotState) -> Array:
@@ -117,10 +130,13 @@ def _cheapest_states(
     total, choices = _start_costs(before, state), []
     for tool, rotation in tqdm(targets[1:], "planning the route", leave=False, mininterval=1, delay=3):
         after = _stances(tool, rotation, heights)
-        turned = np.stack([np.roll(total, -turn, axis=1) + _TURN * abs(turn) for turn in _TURNS.tolist()])
-        moved = turned.min(axis=0)[_FROM] + _move_costs(before, after, speeds)
-        choices.append((moved.argmin(axis=0).astype(np.int8), turned.argmin(axis=0).astype(np.int8)))
-        total, before = moved.min(axis=0) + _state_costs(after, tool, rotation), after
+        turns = [np.roll(total.T, -turn, axis=0) + _TURN * abs(turn) for turn in _TURNS.tolist()]
+        turned, turn = _least(np.stack(turns))
+        moved = turned.reshape(2, -1, len(_PLACES)).take(_FROM, axis=2)
+        moved += _move_costs(before, after, speeds)
+        least, move = _least(np.moveaxis(moved.reshape(len(_YAWS), *_FROM.shape), 1, 0))
+        choices.append((move.T, turn.T))
+        total, before = least.T + _state_costs(after, tool, rotation), after
         total -= total.min()
     states = [divmod(int(total.argmin()), len(_YAWS))]
     for move, turn in reversed(choices):

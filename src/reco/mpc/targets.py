@@ -80,7 +80,7 @@ class Targets:
         targets = self.window(time)
         targets[:, 2] = np.minimum(targets[:, 2] - ground, ceiling)
         offset = targets[0, :2] - trunk_xy
-        if (distance := np.hypot(*offset)) > _LEASH:
+        if (distance := np.hypot(*offset.tolist())) > _LEASH:
             for xy in (targets[:, :2], targets[:, ROUTE][:, :2]):
                 xy -= offset * (1 - _LEASH / distance)
         return targets
@@ -88,6 +88,6 @@ class Targets:
     def motion(self, time: float) -> tuple[Array, Array, Array, Array]:
         """Position, quaternion (xyzw), twist and its rate, in the world frame."""
         index, share = divmod((time - self._start) / UPDATE_PERIOD + 1e-6, 1)
-        before, after = self._rows[(first := min(int(index), self._known + _REACH)) : first + 2]
-        row = before + share * (after - before)
+        before = self._rows[first := min(int(index), self._known + _REACH)]
+        row = before + share * (self._rows[first + 1] - before)
         return row[:3], row[3:7], row[_TWIST], row[_ACCELERATION]

@@ -11,9 +11,10 @@ from reco.robot.x5 import X5
 
 _ARM_POS, _ARM_VEL, _TOOL = slice(19, None), slice(18, None), 0  # in MuJoCo's arrays
 _METRES = np.repeat([1.0, 0.25], 3)  # per unit of position and of rotation
+_WXYZ, _STILL_LEGS = np.array([3, 0, 1, 2]), np.zeros(12)
 _SLOW_TIME = 0.4  # s
 # For the pose's error (m), the twist's (m/s) and the target's acceleration (m/s^2).
-_GAINS, _SOFT_LIMITS = np.array([0.8, 1.0, 1.0]), np.array([0.03, 0.4, 4.0])
+_GAINS, _SQUARED_LIMITS = np.array([0.8, 1.0, 1.0]), np.array([0.03, 0.4, 4.0]) ** 2
 _RIDGE = 0.08**2 * np.eye(6)  # keeps corrections small near a singularity
 _FRICTION, _DAMPING = np.array([(joint.friction, joint.damping) for joint in X5.joints]).T
 _FRICTION_SHARE, _SLIDING_SPEED = 0.8, 0.08  # rad/s
@@ -36,6 +37,10 @@ class ToolServo(ArmServo):
         self._weighing_rate, self.payload = weighing / _PAYLOAD_TIME, 0.0
         self._slow, self._wanted = np.zeros((2, 6)), np.zeros((3, 6))
         self._jacobian, self._tool_quat = np.zeros((6, self._model.nv)), np.zeros(4)
+        self._tool_pos, self._tool_rotation = (
+            self._data.site_xpos[_TOOL],
+            self._data.site_xmat[_TOOL].reshape(3, 3),
+        )
 
     def follow(
         self,
@@ -50,20 +55,19 @@ class ToolServo(ArmServo):
         model, data, jacobian, wanted = self._model, self._data, self._jacobian, self._wanted
         planned = self._advance(state, velocity)
         self._pose(state, planned + self._sag)
-        mujoco.mju_subQuat(wanted[0, 3:], quat_xyzw[[3, 0, 1, 2]], self._tool_quat)
-        wanted[0, 3:] = data.site_xmat[_TOOL].reshape(3, 3) @ wanted[0, 3:]
-        wanted[0, :3] = pos - data.site_xpos[_TOOL]
-        rates = np.concatenate([state.lin_vel_w, state.ang_vel_b, np.zeros(12), velocity])
+        mujoco.mju_subQuat(wanted[0, 3:], quat_xyzw.take(_WXYZ), self._tool_quat)
+        wanted[0, 3:] = self._tool_rotation @ wanted[0, 3:]
+        wanted[0, :3] = pos - self._tool_pos
+        rates = np.concatenate([state.lin_vel_w, state.ang_vel_b, _STILL_LEGS, velocity])
         wanted[1], wanted[2] = twist - jacobian @ rates, acceleration
         wanted *= _METRES
-        self._slow += TICK / _SLOW_TIME * (wanted[:2] - self._slow)
-        wanted[:2] -= self._slow
-        fade = (1 + (np.einsum("ij,ij->i", wanted, wanted) / _SOFT_LIMITS**2) ** 2) ** -0.25
+        errors = wanted[:2]
+        self._slow += TICK / _SLOW_TIME * (errors - self._slow)
+        errors -= self._slow
+        fade = (1 + (np.einsum("ij,ij->i", wanted, wanted) / _SQUARED_LIMITS) ** 2) ** -0.25
         arm = _METRES[:, None] * jacobian[:, _ARM_VEL]
-        shift, speed, data.qacc[_ARM_VEL] = dposv(
-            arm.T @ arm + _RIDGE, arm.T @ wanted.T * (self._gains * fade)
-        )[1].T
-        speed = velocity + speed
+        corrections = dposv(arm.T @ arm + _RIDGE, arm.T @ wanted.T * (self._gains * fade))[1].T
+        shift, speed, data.qacc[_ARM_VEL] = corrections[0], velocity + corrections[1], corrections[2]
 
         lift = _GRAVITY * jacobian[2, _ARM_VEL]  # N m per kg; an upright arm cannot weigh, hence the 4 below
         self.payload -= TICK * self._weighing_rate * (lift @ (self._kp * self._gap)) / (lift @ lift + 4.0)
@@ -75,9 +79,13 @@ class ToolServo(ArmServo):
     def _pose(self, state: RobotState, joints: Array) -> None:
         """Put the model where the trunk is by now, and take the tool's orientation and Jacobian."""
         model, data = self._model, self._data
-        data.qpos[:3], data.qpos[3:7] = state.pos_w + FEEDBACK_DELAY * state.lin_vel_w, state.quat_wxyz
-        mujoco.mju_quatIntegrate(data.qpos[3:7], state.ang_vel_b, FEEDBACK_DELAY)
-        data.qpos[_ARM_POS] = joints
+        qpos = data.qpos
+        qpos[:3], qpos[3:7], qpos[_ARM_POS] = (
+            state.pos_w + FEEDBACK_DELAY * state.lin_vel_w,
+            state.quat_wxyz,
+            joints,
+        )
+        mujoco.mju_quatIntegrate(qpos[3:7], state.ang_vel_b, FEEDBACK_DELAY)
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
         mujoco.mj_jacSite(model, data, self._jacobian[:3], self._jacobian[3:], _TOOL)

@@ -19,13 +19,12 @@ def _resampler(times: Array, period: float, count: int) -> ca.DM:
     return ca.sparsify(ca.DM(np.array([np.interp(times, grid, column) for column in np.eye(count)])), 1e-12)
 
 
-def update_function(iterations: int = ITERATIONS, tolerance: float = TOLERANCE) -> ca.Function:
-    """One MPC update: (measured state, last plan's states and inputs, targets, parameters) -> plan, merit.
+def warm_start(problem: Problem) -> ca.Function:
+    """(measured state, last plan's states and inputs, targets, parameters) -> a solver's four arguments.
 
     The measurement is one update period old, and is first carried forward under the input applied since.
     `targets` has `PREVIEW` columns, one update period apart.
     """
-    problem = Problem()
     measured, parameters = ca.MX.sym("measured", STATES), ca.MX.sym("parameters", PARAMETERS)
     last_x, last_u = ca.MX.sym("x", STATES, NODES), ca.MX.sym("u", INPUTS, NODES - 1)
     window, times = ca.MX.sym("targets", TARGETS, PREVIEW), STEP * np.arange(NODES)
@@ -38,5 +37,13 @@ def update_function(iterations: int = ITERATIONS, tolerance: float = TOLERANCE) 
     phase_rate = (now[PHASE] - measured[PHASE]) / UPDATE_PERIOD
     x[PHASE, :] = now[PHASE] + phase_rate * ca.DM(times).T
     targets = window @ _resampler(times, UPDATE_PERIOD, PREVIEW)
-    x, u, merit = until_converged(iteration(problem), iterations, tolerance)(x, u, targets, parameters)
-    return ca.Function("update", [measured, last_x, last_u, window, parameters], [x, u, merit])
+    return ca.Function(
+        "warm_start", [measured, last_x, last_u, window, parameters], [x, u, targets, parameters]
+    )
+
+
+def update_function(iterations: int = ITERATIONS, tolerance: float = TOLERANCE) -> ca.Function:
+    """One MPC update: the arguments of `warm_start` -> the new plan's states and inputs, and its merit."""
+    start = warm_start(problem := Problem())
+    solve, given = until_converged(iteration(problem), iterations, tolerance), start.mx_in()
+    return ca.Function("update", given, solve(*start.call(given, True, False)))

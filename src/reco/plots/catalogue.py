@@ -51,6 +51,13 @@ def _parameter_table(parameters: pd.DataFrame) -> pd.DataFrame:
     return parameters.set_index("response").map("{:.4f}".format, na_action="ignore").fillna("")
 
 
+def _speed_table(measured: pd.DataFrame) -> pd.DataFrame:
+    def text(value: float) -> str:
+        return "" if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    return measured.astype({measured.columns[0]: str}).set_index(measured.columns[0]).map(text)
+
+
 EXHIBITS = {
     "table2_tracking": Exhibit("benchmark", tracking_table),
     "table2_subsets": Exhibit("benchmark", subset_table),
@@ -108,6 +115,10 @@ EXHIBITS = {
     "session_tasks_stack": Exhibit("session_tasks", sessions.stack_table),
     "session_support": Exhibit("session_support", sessions.bracing_table),
     "session_support_stack": Exhibit("session_support", sessions.stack_table),
+    **{
+        f"speed_{part}": Exhibit(f"speed_{part}", _speed_table)
+        for part in ("interfaces", "mpc", "training", "lp", "quick", "full")
+    },
 }
 
 

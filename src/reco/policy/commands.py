@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reco.arrays import Array
+from reco.arrays import Array, components
 from reco.robot.interfaces import RobotState
 
 # m/s in the heading frame, rad/s about the trunk's z, m above the nominal height, rad (nose down).
@@ -30,15 +30,15 @@ def posture_excess(height: Array, pitch: Array) -> list[Array]:
 
 def feasible(command: Array) -> Array:
     """`command` within its bounds, with the height moved as far as the pitch requires."""
-    command = np.clip(command, LOWER, UPPER)
-    excess = np.maximum(posture_excess(command[..., HEIGHT], command[..., PITCH]), 0.0)
+    command = np.minimum(np.maximum(command, LOWER), UPPER)
+    excess = np.maximum(posture_excess(*components(command)[HEIGHT:]), 0.0)
     command[..., HEIGHT] += excess[2:].max(axis=0) - excess[:2].max(axis=0)
     return command
 
 
 def response(state: RobotState, height: Array) -> Array:
     """The paper's y: what the robot does in each of the five channels."""
-    vx, vy, _ = state.lin_vel_h.T
+    vx, vy, _ = components(state.lin_vel_h)
     return np.array([vx, vy, state.ang_vel_b.T[2], height, state.yaw_pitch_roll.T[1]]).T
 
 

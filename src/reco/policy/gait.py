@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reco.arrays import Array
+from reco.arrays import Array, components
 from reco.robot import go2
 
 FREQUENCY = 2.75  # Hz
@@ -30,5 +30,5 @@ def marching_targets(phase: Array, standing: Array, kp: float) -> Array:
 
 def height_above_feet(sole_depths: Array) -> Array:
     """The trunk's height over the ground, from the lower of the two diagonal pairs of feet."""
-    front_left, front_right, rear_left, rear_right = sole_depths.T
+    front_left, front_right, rear_left, rear_right = components(sole_depths)
     return np.maximum(front_left + rear_right, front_right + rear_left) / 2

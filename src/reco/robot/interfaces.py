@@ -7,7 +7,7 @@ from typing import Protocol
 import mujoco
 import numpy as np
 
-from reco.arrays import Array
+from reco.arrays import Array, components
 from reco.references.trajectory import Trajectory
 from reco.robot import go2
 from reco.robot.x5 import X5
@@ -48,14 +48,14 @@ class RobotState:
 
     @cached_property
     def up_b(self) -> Array:
-        w, x, y, z = self.quat_wxyz.T
+        w, x, y, z = components(self.quat_wxyz)
         return np.array([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)]).T
 
     @cached_property
     def yaw_pitch_roll(self) -> Array:
         """ZYX angles: positive pitch lowers the nose."""
-        w, x, y, z = self.quat_wxyz.T
-        up_x, up_y, up_z = self.up_b.T
+        w, x, y, z = components(self.quat_wxyz)
+        up_x, up_y, up_z = components(self.up_b)
         yaw = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
         return np.array([yaw, np.arctan2(-up_x, np.hypot(up_y, up_z)), np.arctan2(up_y, up_z)]).T
 
@@ -63,7 +63,7 @@ class RobotState:
     def lin_vel_h(self) -> Array:
         yaw = self.yaw_pitch_roll.T[0]
         cos, sin = np.cos(yaw), np.sin(yaw)
-        x, y, z = self.lin_vel_w.T
+        x, y, z = components(self.lin_vel_w)
         return np.array([cos * x + sin * y, cos * y - sin * x, z]).T
 
     @cached_property

@@ -18,6 +18,7 @@ from reco.robot.x5 import X5
 _MIN_TRUNK_HEIGHT = 0.12
 _MIN_UPRIGHTNESS = np.cos(np.radians(60))
 _SETTLE_TIME = 1.0
+_STEPS_PER_TICK = round(TICK / TIMESTEP)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class SimulatedRobot:
         self.data = mujoco.MjData(self.model)
         self._domain.apply(copy.copy(self.model), lambda name: getattr(self.model, name))
         mujoco.mj_setConst(self.model, self.data)
-        self._trunk = self.model.body("trunk").id
+        self._trunk, self._highest = self.model.body("trunk").id, terrain.heights.max()
         self._feedback: deque[RobotState] = deque(maxlen=1 + round(float(self._domain.delay) / TICK))
         self._ticks, self._trunk_touched = 0, False
         self._settle(stage or Stage())
@@ -72,7 +73,8 @@ class SimulatedRobot:
         """The trunk has touched the ground, is within 0.12 m of it, or tilts over 60 degrees."""
         state = self._feedback[-1]
         x, y, z = state.pos_w
-        upright = z - self._terrain.surface(x, y)[0] >= _MIN_TRUNK_HEIGHT and state.up_b[2] >= _MIN_UPRIGHTNESS
+        high = z - self._highest >= _MIN_TRUNK_HEIGHT or z - self._terrain.surface(x, y)[0] >= _MIN_TRUNK_HEIGHT
+        upright = high and state.up_b[2] >= _MIN_UPRIGHTNESS
         # MuJoCo answers a numerical blow-up by resetting the state, which must not pass for standing.
         blew_up = self.data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number > 0
         return self._trunk_touched or blew_up or not upright
@@ -88,7 +90,7 @@ class SimulatedRobot:
             data.xfrc_applied[self._trunk, :3] = push.force_w if pushing else 0.0
         if self._stage:
             self._stage.act(model, data, self._start_time + TICK * self._ticks)
-        for _ in range(round(TICK / TIMESTEP)):
+        for _ in range(_STEPS_PER_TICK):
             mujoco.mj_step(model, data)
             self._trunk_touched |= bool(data.sensordata[0])
         self._ticks += 1
