@@ -13,10 +13,12 @@ from reco.robot.terrain import Terrain
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_cache(tmp_path_factory, worker_id):
     """Nothing that an earlier run computed may stand in for a test's own work."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RECO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # This run's workers share one, so that each thing is compiled once.
+        folder = tmp_path_factory.getbasetemp()
+        patch.setenv("RECO_CACHE", str((folder if worker_id == "master" else folder.parent) / "cache"))
         yield
 
 

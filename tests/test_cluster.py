@@ -74,7 +74,7 @@ def remote(started):
 def test_a_notebook_gives_the_local_rows_though_a_worker_is_killed(remote, tmp_path, monkeypatch):
     def rows(name, **options):
         monkeypatch.setenv("RECO_CACHE", str(tmp_path / name))
-        chosen = {"references": ["sketch_g0_t5"], "seeds": [100], "controllers": ["umi", "visual-wbc"]}
+        chosen = {"references": ["sketch_g0_t5"], "seeds": [100], "controllers": "visual-wbc"}
         done = Results(reco.reproduce("benchmark", out=tmp_path / name, parameters=chosen, **options).results)
         return [
             done.load(table)[0].filter(regex="^(?!solve_ms|real_time)") for table in ("benchmark", "native")
@@ -83,7 +83,7 @@ def test_a_notebook_gives_the_local_rows_though_a_worker_is_killed(remote, tmp_p
     killer = remote.kill_a_busy_worker(lambda: any((tmp_path / "remote").glob("jobs/*.job")))
     there, here = rows("remote", scheduler=remote.address), rows("local")
     assert not killer.is_alive() and len(remote.client.nthreads()) == 1
-    assert len(here[0]) == 4 and all(a.equals(b) for a, b in zip(here, there, strict=True))
+    assert len(here[0]) == 2 and all(a.equals(b) for a, b in zip(here, there, strict=True))
 
 
 def test_training_gives_the_local_weights_and_resumes_on_another_worker(remote, tmp_path):

@@ -6,8 +6,10 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
+import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from reco.errors import RecoError, require_extra
@@ -17,18 +19,28 @@ SCHEDULER_VARIABLE = "RECO_SCHEDULER"
 _ONE_AT_A_TIME = threading.Lock()
 
 
+@cache
 def installation() -> dict[str, str]:
     """What a worker must share with its client for a result to be the same."""
     folders = sorted({file.parent.relative_to(PACKAGE_DIR).as_posix() for file in PACKAGE_DIR.rglob("*.py")})
     return {"reco's source": source_digest(*folders), **package_versions()}
 
 
-def on_worker(expected: dict[str, str], function: Callable[..., Any], *arguments: Any) -> Any:
+def task(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+    """What to submit for `function(*arguments)`.
+
+    It goes as plain bytes: dask would send arrays unaligned, and NumPy then sums in another order.
+    """
+    return _on_worker, installation(), cloudpickle.dumps((function, arguments))
+
+
+def _on_worker(expected: dict[str, str], call: bytes) -> Any:
     if differing := [name for name, version in installation().items() if expected[name] != version]:
         raise RecoError(
             f"A worker differs from this machine in: {', '.join(differing)}. "
             "Install the same commit there, with requirements.lock, and restart it."
         )
+    function, arguments = cloudpickle.loads(call)
     # Jobs keep scratch arrays in their process, so a worker with several threads must not overlap them.
     with _ONE_AT_A_TIME, threadpool_limits(1, "blas"):
         return function(*arguments)

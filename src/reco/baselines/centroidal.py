@@ -43,10 +43,10 @@ class CentroidalWeights:
     """Each weight w costs w e^2 / 2 per second, for an error e in SI units."""
 
     position: float = 2000.0
-    orientation: float = 250.0
+    orientation: float = 600.0
     terminal: float = 0.3  # s for which the last node's errors count
-    height: float = 1500.0
-    attitude: tuple[float, ...] = (60.0, 400.0)  # pitch, roll
+    height: float = 500.0
+    attitude: tuple[float, ...] = (20.0, 150.0)  # pitch, roll
     velocity: tuple[float, ...] = (4.0, 4.0, 20.0)
     turning: tuple[float, ...] = (3.0, 2.0, 2.0)  # the trunk's angular velocity
     stance: float = 400.0  # a standing foot's distance from under its hip

@@ -28,8 +28,8 @@ class Pursuit:
     lead: float = 0.08  # s by which the arm is told its target early
     position_gain: float = 2.0  # 1/s
     yaw_gain: float = 2.0  # 1/s
-    tangent: float = 1.0  # s; weighs the path's mean velocity over the next second
-    pointing: float = 0.5  # m; weighs the tool's own direction
+    tangent: float = 0.2  # s; weighs the path's mean velocity over the next second
+    pointing: float = 1.5  # m; weighs the tool's own direction
     bearing: float = 0.5  # weighs the line from the trunk to the target
     top_speeds: tuple[float, ...] = (0.85, 0.5, 1.3)  # forwards, sideways and turning: what the policy sustains
     clamp_orientation: bool = True

@@ -26,7 +26,7 @@ BASELINES = {
     "ma": Baseline(MaController, MaPolicy, MaSettings()),
     "pure-mpc": Baseline(PureMpcController, None, PureMpcSettings()),
     "umi": Baseline(UmiController, UmiPolicy, UmiSettings()),
-    "roboduet": Baseline(RoboDuetController, RoboDuetPolicy, Pursuit()),
+    "roboduet": Baseline(RoboDuetController, RoboDuetPolicy, Pursuit(reach=0.66, lead=0.04)),
     "visual-wbc": Baseline(VisualWbcController, VisualWbcPolicy, Pursuit(top_speeds=(0.85, 0.0, 1.3))),
 }
 

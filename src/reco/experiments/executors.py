@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 import loky
@@ -45,7 +44,8 @@ def executor(workers: int, fresh: bool = False) -> Iterator[Submit]:
     """
     if address := os.environ.get(cluster.SCHEDULER_VARIABLE):
         with cluster.connect(address) as client:
-            yield partial(client.get_executor(pure=False).submit, cluster.on_worker, cluster.installation())
+            remote = client.get_executor(pure=False)
+            yield lambda *call: remote.submit(*cluster.task(*call))
     elif workers == 1 and not fresh:
         thread = ThreadPoolExecutor(1)
         try:

@@ -166,9 +166,9 @@ def _body_frame(spec: BaselineSpec, terrain: Terrain, rng: np.random.Generator) 
 
 
 def _umi(spec: BaselineSpec, terrain: Terrain, rng: np.random.Generator) -> dict[str, Any]:
-    runs = pd.DataFrame([tracking.simulate(spec, demonstration(rng), terrain).scores for _ in range(4)])
-    position, orientation = runs[["position_rmse_m", "orientation_rmse_deg"]].mean()
-    return {"fell": bool(runs["fell"].any()), "position_m": position, "orientation_deg": orientation}
+    scores = tracking.simulate(spec, demonstration(rng), terrain).scores
+    errors = {"position_m": scores["position_rmse_m"], "orientation_deg": scores["orientation_rmse_deg"]}
+    return {"fell": scores["fell"], **errors}
 
 
 def _pure_mpc(spec: BaselineSpec, terrain: Terrain, rng: np.random.Generator) -> dict[str, Any]:
@@ -187,7 +187,12 @@ def native_run(spec: BaselineSpec, seed: int, index: int) -> dict[str, Any]:
 
 
 def run_tests(specs: Sequence[BaselineSpec], count: int, seed: int = 0, workers: int = 0) -> pd.DataFrame:
-    jobs = [{"spec": spec, "seed": seed, "index": index} for spec in specs for index in range(count)]
+    """`count` runs of each, and four times as many of `umi`'s, which are short."""
+    jobs = [
+        {"spec": spec, "seed": seed, "index": index}
+        for spec in specs
+        for index in range(count * (4 if spec.name == "umi" else 1))
+    ]
     return pd.DataFrame(run_jobs(native_run, jobs, SOURCES, workers))
 
 

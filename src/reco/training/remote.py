@@ -54,12 +54,7 @@ def advance_checkpoints(address: str, recipes: Mapping[Path, Recipe], threads: i
                 )
                 tasks.append(
                     client.submit(
-                        cluster.on_worker,
-                        cluster.installation(),
-                        _train,
-                        recipes[path],
-                        name,
-                        threads,
+                        *cluster.task(_train, recipes[path], name, threads),
                         key=name,
                     )
                 )
