@@ -2,6 +2,7 @@
 name: reco
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.11
   - c-compiler

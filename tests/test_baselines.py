@@ -134,9 +134,14 @@ def test_demonstrations_start_at_the_tool_and_stay_above_the_ground(rng):
 def test_every_baseline_passes_its_native_test_on_a_new_seed():
     runs = native.run_tests([BaselineSpec.load(name) for name in BASELINES], 1, seed=140, workers=1)
     table = native.native_table(runs.assign(real_time_factor=2.0))  # speed is for the benchmarks to judge
-    assert len(table) == 10 and (table["Passes"] == "yes").all(), table
+    assert len(table) == 10 and (table["Met"] == "yes").all() and not runs["fell"].any(), table
     assert_allclose(runs.set_index("controller")["training_samples"][LEARNED], SAMPLE_BUDGET, rtol=1e-3)
-    assert (native.native_table(runs.assign(fell=True))["Passes"] == "no").all()
+    assert (
+        native.native_table(
+            runs.assign(position_m=0.1, velocity_error=0.2, orientation_deg=9.0, real_time_factor=0.9)
+        )["Met"]
+        == "no"
+    ).all()
 
 
 @pytest.mark.parametrize("name", BASELINES)

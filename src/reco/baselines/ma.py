@@ -1,7 +1,7 @@
 """Ma et al.: a walking policy that is told the wrenches which the MPC's arm plan will cause."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import mujoco
 import numpy as np
@@ -86,8 +86,11 @@ class ArmWrench:
 
 @dataclass(frozen=True)
 class MaSettings:
-    weights: Weights = replace(WITHOUT_IDENTIFICATION)  # noqa: RUF009
-    top_speeds: tuple[float, ...] = (0.9, 0.55, 1.4)
+    # The discrepancy is here a command's change in one node. If that is cheap, the plan rocks the base.
+    weights: Weights = field(
+        default=replace(WITHOUT_IDENTIFICATION, discrepancy=(200.0, 260.0, 60.0, 40.0, 2.0))
+    )
+    top_speeds: tuple[float, ...] = (0.8, 0.45, 1.1)
     span: int = 8  # nodes over which the plan's acceleration is taken
     ceiling: float = 1.3
 

@@ -20,19 +20,22 @@ from reco.robot.interfaces import RobotState
 
 @dataclass(frozen=True)
 class Pursuit:
-    """The trunk makes for a point behind the target, and faces the sum of three weighted directions."""
+    """The trunk makes for a point behind the target, and faces the sum of three weighted directions.
 
-    reach: float = 0.58  # m from the workspace's centre at which the target is kept
+    The defaults are RoboDuet's.
+    """
+
+    reach: float = 0.66  # m from the workspace's centre at which the target is kept
     nearest: float = 0.2  # m; the least ground distance, for a high target
     look_ahead: float = 0.3  # s
-    lead: float = 0.08  # s by which the arm is told its target early
+    lead: float = 0.04  # s by which the arm is told its target early
     position_gain: float = 2.0  # 1/s
     yaw_gain: float = 2.0  # 1/s
     tangent: float = 0.2  # s; weighs the path's mean velocity over the next second
     pointing: float = 1.5  # m; weighs the tool's own direction
     bearing: float = 0.5  # weighs the line from the trunk to the target
     top_speeds: tuple[float, ...] = (0.85, 0.5, 1.3)  # forwards, sideways and turning: what the policy sustains
-    clamp_orientation: bool = True
+    clamp_orientation: bool = True  # an IK arm can also try orientations that it never trained on
 
 
 def pursue(window: Array, state: RobotState, centre: Array, settings: Pursuit) -> Array:

@@ -22,12 +22,22 @@ class Baseline(NamedTuple):
     settings: Any
 
 
+# With no sideways command, the trunk must face where it is going.
+_STEERING = Pursuit(
+    reach=0.58,
+    nearest=0.35,
+    tangent=1.0,
+    pointing=0.1,
+    bearing=1.0,
+    top_speeds=(0.85, 0.0, 1.3),
+    clamp_orientation=False,
+)
 BASELINES = {
     "ma": Baseline(MaController, MaPolicy, MaSettings()),
     "pure-mpc": Baseline(PureMpcController, None, PureMpcSettings()),
     "umi": Baseline(UmiController, UmiPolicy, UmiSettings()),
-    "roboduet": Baseline(RoboDuetController, RoboDuetPolicy, Pursuit(reach=0.66, lead=0.04)),
-    "visual-wbc": Baseline(VisualWbcController, VisualWbcPolicy, Pursuit(top_speeds=(0.85, 0.0, 1.3))),
+    "roboduet": Baseline(RoboDuetController, RoboDuetPolicy, Pursuit()),
+    "visual-wbc": Baseline(VisualWbcController, VisualWbcPolicy, _STEERING),
 }
 
 

@@ -70,7 +70,7 @@ class UmiObserver:
 
 @dataclass(frozen=True)
 class UmiSettings:
-    leash: float = 0.5  # m from the tool
+    leash: float = 0.12  # m from the tool; shown a far target, it lunges and falls
 
 
 class UmiController(Follower):

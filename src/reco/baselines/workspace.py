@@ -78,7 +78,7 @@ class WanderingTarget:
         if (due := np.flatnonzero(self._age[:, 0] >= self._durations.sum(axis=1))).size:
             self._start[due], self._age[due] = self._now[due], 0.0
             self._end[due] = self._rng.uniform(self._workspace.lower, self._workspace.upper, (len(due), 6))
-            self._durations[due] = self._rng.uniform(*self._times, (len(due), 2))
+            self._durations[due] = self._rng.uniform(self._times[0], self._times[1], (len(due), 2))
         self._now = self._start + np.minimum(self._age / self._durations[:, :1], 1.0) * (
             self._end - self._start
         )

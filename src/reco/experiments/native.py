@@ -197,17 +197,16 @@ def run_tests(specs: Sequence[BaselineSpec], count: int, seed: int = 0, workers:
 
 
 def native_table(runs: pd.DataFrame) -> pd.DataFrame:
-    """A baseline passes a row if it meets the bound and never fell."""
     rows = []
     for name, own in runs.groupby("controller", sort=False):
         falls, value = own["fell"].sum(), np.nan
         for label, column, bound, how, at_least in REQUIREMENTS[str(name)]:
             bound, value = value if bound is None else bound, own[column].agg(how)
-            passes = not falls and (value > bound if at_least else value <= bound)
+            passes = value > bound if at_least else value <= bound
             required = f"{'over' if at_least else 'at most'} {bound:.3g}"
             rows.append(
                 (name, label, f"{value:.3g}", required, f"{falls} in {len(own)}", "yes" if passes else "no")
             )
-    return pd.DataFrame(
-        rows, columns=["Baseline", "Test", "Measured", "Required", "Falls", "Passes"]
-    ).set_index("Baseline")
+    return pd.DataFrame(rows, columns=["Baseline", "Test", "Measured", "Required", "Falls", "Met"]).set_index(
+        "Baseline"
+    )

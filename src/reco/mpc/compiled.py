@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import casadi as ca
+import numpy as np
 from filelock import FileLock
 
 from reco.errors import RecoError
@@ -25,7 +26,10 @@ _SOURCES = (
     "robot/go2.py",
     "robot/x5.py",
 )
-_FLAGS = ("-O2", "-fno-math-errno", "-shared", "-fPIC")
+_FLAGS: tuple[str, ...] = ("-O2", "-fno-math-errno", "-fno-semantic-interposition", "-shared", "-fPIC")
+if platform.machine() == "x86_64":
+    # This processor's extra registers, without its fused arithmetic, which would round differently.
+    _FLAGS += ("-march=native", "-ffp-contract=off", "-fno-tree-vectorize")
 
 
 def _compiler() -> list[str]:
@@ -53,9 +57,8 @@ def _is_whole(library: Path) -> bool:
 @cache
 def load_update(build: Callable[[int], ca.Function], iterations: int, sources: tuple[str, ...]) -> ca.Function:
     """`build(iterations)`, which depends on `sources`, compiled; or interpreted, if no C compiler works."""
-    key = digest(
-        source_digest(*_SOURCES, *sources), repr((iterations, _FLAGS, ca.__version__, platform.platform()))
-    )
+    machine = platform.platform(), np.show_config("dicts")["SIMD Extensions"]  # several may share a cache
+    key = digest(source_digest(*_SOURCES, *sources), repr((iterations, _FLAGS, ca.__version__, machine)))
     library = cache_dir("compiled") / f"update-{key}.so"
     with FileLock(library.with_suffix(".lock")):
         if not _is_whole(library):

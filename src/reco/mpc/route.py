@@ -112,7 +112,7 @@ def _move_costs(before: _Stances, after: _Stances, speeds: Array) -> Array:
 
 def _least(options: Array) -> tuple[Array, Array]:
     """The minimum along the first axis, and its first index. NumPy's argmin is far slower on that axis."""
-    least, countdown = options.min(axis=0), np.arange(len(options), 0, -1, np.uint8)[:, None, None]
+    least, countdown = options.min(axis=0), np.arange(len(options), 0, -1, dtype=np.uint8)[:, None, None]
     return least, len(options) - ((options == least).view(np.uint8) * countdown).max(axis=0)
 
 

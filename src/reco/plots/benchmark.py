@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -44,7 +45,8 @@ def error_figure(runs: pd.DataFrame) -> Figure:
     controllers = runs.groupby("controller", sort=False)
     width = min(len(controllers), 4)
     height = -(-len(controllers) // width)
-    figure, handles = Figure((2.8 * width + 1.8, 2.8 * height + 0.4)), {}
+    figure = Figure((2.8 * width + 1.8, 2.8 * height + 0.4))
+    handles: dict[str, Artist] = {}
     looks = {"in reach": (BLUE, "o"), "lines and circles": (GREEN, "s"), "out of reach": (ORANGE, "^")}
     panels = figure.subplots(height, width, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, (controller, own) in zip(panels, controllers, strict=False):
@@ -73,5 +75,5 @@ def error_figure(runs: pd.DataFrame) -> Figure:
         axes.set_ylabel("orientation RMSE (deg)")
     for axes in panels[len(controllers) :]:
         axes.remove()
-    figure.legend(handles.values(), handles.keys(), loc="outside right upper")
+    figure.legend(handles=handles.values(), loc="outside right upper")
     return figure

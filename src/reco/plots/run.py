@@ -70,7 +70,8 @@ def overlay_figure(traces: pd.DataFrame, scores: Mapping[str, Mapping[str, Any]]
         path.plot(trace["tool_x"], trace["tool_y"], label=name, **look)
         for column, panel in axes.items():
             panel.plot(trace["time"], trace[column], **look)
-    longest, dashed = max(runs.values(), key=len), {"linewidth": 0.9, "zorder": 4}
+    longest = max(runs.values(), key=len)
+    dashed: dict[str, Any] = {"linewidth": 0.9, "zorder": 4}
     path.plot(
         longest["target_x"],
         longest["target_y"],
