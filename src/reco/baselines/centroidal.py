@@ -45,8 +45,8 @@ class CentroidalWeights:
     position: float = 2000.0
     orientation: float = 600.0
     terminal: float = 0.3  # s for which the last node's errors count
-    height: float = 500.0
-    attitude: tuple[float, ...] = (20.0, 150.0)  # pitch, roll
+    height: float = 4000.0  # any cheaper, and it crouches under a stretched arm until it trips
+    attitude: tuple[float, ...] = (100.0, 600.0)  # pitch, roll
     velocity: tuple[float, ...] = (4.0, 4.0, 20.0)
     turning: tuple[float, ...] = (3.0, 2.0, 2.0)  # the trunk's angular velocity
     stance: float = 400.0  # a standing foot's distance from under its hip
