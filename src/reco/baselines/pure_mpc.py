@@ -25,6 +25,7 @@ from reco.robot.x5 import X5
 _DIAGONALS = (0, 3), (1, 2)
 _NODES_PER_STEP = 4
 _ITERATIONS = 2
+_OPTIMISATION = "-O1"  # -O2 solves a tenth faster, but compiles ten times as long
 _SETTLED = 0.75  # share of a swing after which its foothold no longer moves
 _MAX_FORCE = 400.0  # N
 
@@ -46,7 +47,10 @@ class PureMpcController(Follower):
     PERIOD = UPDATE_PERIOD
 
     def __init__(self, policy: None, settings: PureMpcSettings) -> None:
-        self._settings, function = settings, load_update(centroidal_update, _ITERATIONS, model.SOURCES)
+        self._settings, function = (
+            settings,
+            load_update(centroidal_update, _ITERATIONS, model.SOURCES, _OPTIMISATION),
+        )
         self._solve, self._compiled = batched(function, ()), function.class_name() == "External"
         self._parameters = np.hstack([0.0, 0.0, *vars(settings.weights).values()])
         self._body = WholeBody(robot_spec(X5).compile())

@@ -26,7 +26,7 @@ _SOURCES = (
     "robot/go2.py",
     "robot/x5.py",
 )
-_FLAGS: tuple[str, ...] = ("-O2", "-fno-math-errno", "-fno-semantic-interposition", "-shared", "-fPIC")
+_FLAGS: tuple[str, ...] = ("-fno-math-errno", "-fno-semantic-interposition", "-shared", "-fPIC")
 if platform.machine() == "x86_64":
     # This processor's extra registers, without its fused arithmetic, which would round differently.
     _FLAGS += ("-march=native", "-ffp-contract=off", "-fno-tree-vectorize")
@@ -36,14 +36,16 @@ def _compiler() -> list[str]:
     return shlex.split(os.environ.get("CC") or "cc")
 
 
-def compile_library(library: Path, *functions: ca.Function) -> None:
+def compile_library(library: Path, *functions: ca.Function, level: str = "-O2") -> None:
     generator = ca.CodeGenerator("update.c")
     for function in functions:
         generator.add(function)
     with tempfile.TemporaryDirectory() as folder, atomic_path(library) as scratch:
         source = Path(folder) / "update.c"
         source.write_text(generator.dump(), "utf-8")
-        subprocess.run([*_compiler(), *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True)
+        subprocess.run(
+            [*_compiler(), level, *_FLAGS, source, "-o", scratch, "-lm"], check=True, capture_output=True
+        )
 
 
 def _is_whole(library: Path) -> bool:
@@ -55,18 +57,20 @@ def _is_whole(library: Path) -> bool:
 
 
 @cache
-def load_update(build: Callable[[int], ca.Function], iterations: int, sources: tuple[str, ...]) -> ca.Function:
+def load_update(
+    build: Callable[[int], ca.Function], iterations: int, sources: tuple[str, ...], level: str = "-O2"
+) -> ca.Function:
     """`build(iterations)`, which depends on `sources`, compiled; or interpreted, if no C compiler works."""
     machine = platform.platform(), np.show_config("dicts")["SIMD Extensions"]  # several may share a cache
-    key = digest(source_digest(*_SOURCES, *sources), repr((iterations, _FLAGS, ca.__version__, machine)))
+    key = digest(source_digest(*_SOURCES, *sources), repr((iterations, level, _FLAGS, ca.__version__, machine)))
     library = cache_dir("compiled") / f"update-{key}.so"
     with FileLock(library.with_suffix(".lock")):
         if not _is_whole(library):
             damaged = f"{library}: damaged. " if library.exists() else ""
-            print(f"{damaged}Compiling an MPC, once: 10 to 30 s.", file=sys.stderr)
+            print(f"{damaged}Compiling an MPC, once: about 10 s.", file=sys.stderr)
             function = build(iterations)
             try:
-                compile_library(library, function)
+                compile_library(library, function, level=level)
             except (OSError, subprocess.CalledProcessError) as error:
                 if os.strerror(errno.ENOSPC).encode() in getattr(error, "stderr", b""):
                     raise RecoError("The disk is full, so the MPC cannot be compiled. Make room.") from error
