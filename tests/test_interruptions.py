@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 
-from reco import RecoError, storage
+from reco import RecoError, reproduce, storage
 from reco.experiments import jobs
 from reco.experiments.results import Results
 
@@ -30,10 +32,21 @@ SMALL = [
 
 
 def start(folder, out):
-    environment = os.environ | {"RECO_CACHE": str(folder / "cache")}
     return psutil.Popen(
-        [RECO, *SMALL, "--out", out], cwd=folder, env=environment, stderr=subprocess.PIPE, text=True
+        [RECO, *SMALL, "--out", out],
+        cwd=folder,
+        env=os.environ | {"RECO_CACHE": str(folder / "cache")},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     )
+
+
+def has_workers(process):
+    try:
+        return any("LokyProcess" in " ".join(child.cmdline()) for child in process.children(recursive=True))
+    except psutil.Error:
+        return False
 
 
 def until(condition):
@@ -53,16 +66,7 @@ def gone(process):
 def test_a_killed_reproduction_leaves_no_process_and_two_at_once_resume_it(tmp_path):
     for sign, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
         process = start(tmp_path, "first")
-        until(
-            lambda process=process: (
-                sum(
-                    "LokyProcess" in " ".join(each.cmdline())
-                    for each in process.children(True)
-                    if not gone(each)
-                )
-                == 2
-            )
-        )
+        until(partial(has_workers, process))
         family = process.children(recursive=True)
         process.send_signal(sign)
         assert process.wait() == status
@@ -70,13 +74,16 @@ def test_a_killed_reproduction_leaves_no_process_and_two_at_once_resume_it(tmp_p
         assert "Traceback" not in process.stderr.read() or sign == signal.SIGKILL
 
     pair = [start(tmp_path, out) for out in ("first", "second")]
-    until((tmp_path / "second" / "results").exists)
-    assert "Another reproduction" in start(tmp_path, "second").communicate()[1]
     assert all("damaged" not in process.communicate()[1] and process.returncode == 0 for process in pair)
     first, second = (tmp_path / out / "figures" for out in ("first", "second"))
     for table in ("table2_tracking.md", "table_native.md"):
         assert (first / table).read_text() == (second / table).read_text()
     assert len(Results(tmp_path / "first" / "results").load("benchmark")[0]) == 2
+
+
+def test_a_second_reproduction_into_one_folder_is_refused(tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(RecoError, match="Another reproduction"):
+        reproduce("tour", out=tmp_path)
 
 
 def test_a_killed_worker_gives_a_message():

@@ -81,7 +81,7 @@ def test_the_search_finds_the_cheapest_of_all_its_paths(rng):
     def cheapest(step, place, yaw):
         options = product(range(len(route._FROM)), (-1, 0, 1)) if step else ()
         ways = (
-            moves[step - 1][n, place, yaw]
+            moves[step - 1][yaw % 12, n, place]
             + route._TURN * abs(turn)
             + cheapest(step - 1, route._FROM[n, place], (yaw + turn) % 24)
             for n, turn in options
@@ -91,7 +91,9 @@ def test_the_search_finds_the_cheapest_of_all_its_paths(rng):
     path = route._cheapest_states(targets, state, heights, speeds)
     cost = sum(stay[at] for stay, at in zip(stays, path, strict=True))
     for move, (before, yaw_before), (place, yaw) in zip(moves, path, path[1:], strict=False):
-        cost += move[list(route._FROM[:, place]).index(before), place, yaw] + route._TURN * (yaw != yaw_before)
+        cost += move[yaw % 12, list(route._FROM[:, place]).index(before), place] + route._TURN * (
+            yaw != yaw_before
+        )
     assert cost == pytest.approx(cheapest(2, *path[-1]), rel=1e-4)
     near = [
         ((path[-1][0] + step) % 384, (path[-1][1] + turn) % 24) for step, turn in rng.integers(-9, 10, (8, 2))
