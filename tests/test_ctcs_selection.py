@@ -120,7 +120,7 @@ def test_fixed_contact_never_changes(library):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_largest_load_is_the_edge_of_feasibility(library, mode):
-    lighter, index = largest_load(library, library.poses, Task((300, -200, 100), mode))
+    lighter, index = largest_load(library, Task((300, -200, 100), mode))
     assert np.array(lighter.force) / lighter.force[2] == pytest.approx((3, -2, 1))
     assert select(library, lighter, "exhaustive").candidate == index
     assert not select(library, Task(tuple(1.001 * np.array(lighter.force)), mode), "exhaustive").certified
@@ -139,3 +139,23 @@ def test_refinement_gains_and_stays_valid(library):
     assert values[3] > pick.objective and assess(library, task, pose)[0] == pytest.approx(values)
     assert realise_all(library.robot, pose)[0]
     assert CollisionTest(library.scene, library.surfaces[pick.candidate // library.count]).is_free(pose)[0]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_library_too_large_to_hold_gives_the_same_answers(mode, monkeypatch):
+    small = Library(count=30, seed=107)
+    monkeypatch.setattr("reco.ctcs.library._MOST_HELD", 200)
+    large, rng = Library(count=30, seed=107), np.random.default_rng(107)
+    for force in rng.uniform(-35, 35, (6, 3)):
+        task = Task(tuple(force), mode)
+        values = assess(small, task, small.poses)[:, 3]
+        for method in ("certified", "exhaustive"):
+            pick = select(large, task, method)
+            expected = (values.argmax(), values.max()) if np.isfinite(values).any() else (None, None)
+            assert (pick.candidate, pick.objective) == expected
+    heavy = Task((300, -200, 100), mode)
+    lighter, index = largest_load(large, heavy)
+    alone = [largest_load(small, heavy, only) for only in range(270)]
+    assert lighter.force[0] == pytest.approx(max(most[0].force[0] for most in alone if most))
+    assert alone[index][1] == index and alone[index][0].force == pytest.approx(lighter.force)
+    assert "poses" not in vars(large)

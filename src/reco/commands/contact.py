@@ -105,15 +105,15 @@ class Contact:
 def _answer(library: Library, task: Task, method: str, ground: Selection, refine: bool) -> Contact:
     pick = ground if method == "ground" else select(library, task, method)
     if pick.candidate is not None:
-        pose, refined = library.poses[[pick.candidate]], None
+        pose, refined = library.realised([pick.candidate]), None
         if refine:
             pose, values = refinement.refine(library, task, pick.candidate)
             refined = float(values[3])
         return Contact(task, pick, ground, library, pose, binding_limit(library, pose, task), None, refined)
-    poses = library.poses[[max(fixed_candidate(library, task.mode), 0)]] if method == "fixed" else library.poses
-    if (most := largest_load(library, poses, task)) is None:
+    only = max(fixed_candidate(library, task.mode), 0) if method == "fixed" else None
+    if (most := largest_load(library, task, only)) is None:
         return Contact(task, pick, ground, library, None, None)
-    lighter, pose = most[0], poses[[most[1]]]
+    lighter, pose = most[0], library.realised([most[1]])
     return Contact(
         task,
         pick,

@@ -9,9 +9,11 @@ import numpy as np
 from reco.arrays import Array
 from reco.ctcs import cuts
 from reco.ctcs.capability import capabilities, fill_reserves, is_feasible, objective, radii, reserve
+from reco.ctcs.dynamics import realise_draft, workspace
 from reco.ctcs.jit import Record, jit
 from reco.ctcs.library import Library
 from reco.ctcs.polytope import OUTPUTS, assemble
+from reco.ctcs.records import POSE
 from reco.ctcs.simplex import COLUMNS, ROWS
 from reco.ctcs.task import CAPS, MEASURE_OF_AXIS, NORMALISERS, Task
 from reco.ctcs.transfer import PATTERN, remember, transfer
@@ -140,7 +142,8 @@ def _search(
     patterns: Array,
     lps: Array,
     robots: Array,
-    poses: Array,
+    drafts: Array,
+    held: Array,
     phases: Array,
     outputs: Array,
     seeds: Array,
@@ -148,20 +151,22 @@ def _search(
     slots: Array,
     first: int,
 ) -> int:
-    reserves = np.zeros((2, OUTPUTS, 2))
+    reserves, spare, frames = np.zeros((2, OUTPUTS, 2)), np.zeros(1, POSE), workspace()
     robot, work, used, winner = robots[0], works[0], slots.max(), -1
     work.best = -np.inf
     for axis in range(OUTPUTS):
         work.typical[:, axis] = 1 / (_SMALL * CAPS[axis])
     # The last task's winner goes first, alone: its objective spares most others a second look.
-    bounds, queue = np.full(len(poses), np.inf), np.full(1, first)
+    bounds, queue = np.full(len(drafts), np.inf), np.full(1, first)
     for lap in range(2):
         for index in queue:
             if bounds[index] <= work.best:
                 break
             if slots[index] == 0:
                 slots[index] = used = used + 1
-            pose = poses[index]
+            pose = held[index] if len(held) else spare[0]
+            if not len(held):
+                realise_draft(robot, drafts[index], pose, frames)
             alive = _survives(
                 work, lps, patterns, robot, pose, seeds[index], learned[slots[index]], phases, outputs
             )
@@ -172,7 +177,7 @@ def _search(
                 if value > work.best or (value == work.best and index < winner):
                     winner, work.best = index, value
         if lap == 0:
-            for index in range(len(poses)):
+            for index in range(len(drafts)):
                 for slot in (0, slots[index]):  # the seed's cuts alone are far quicker to read
                     bounds[index] = upper_bound(
                         robot, seeds[index], learned[slot], phases, outputs, work.tightness
@@ -189,9 +194,11 @@ class CertifiedSearch:
     """Selects for one mode on one library, and keeps every cut that it learns for the tasks to come."""
 
     def __init__(self, library: Library, phases: Array) -> None:
-        count, self._library, self._last_winner = len(library.poses), library, 0
-        self.seeds = np.empty(count, cuts.SEED)
-        cuts.fill_seeds(library.robot, library.poses, phases, self.seeds)
+        count, self._library, self._last_winner = len(library.drafts), library, 0
+        self.seeds, first = np.empty(count, cuts.SEED), 0
+        for poses in library.batches():
+            cuts.fill_seeds(library.robot, poses, phases, self.seeds[first:])
+            first += len(poses)
         # Slots are handed out in order, so only visited candidates touch memory. Slot 0 stays empty.
         self.learned, self.slots = np.zeros(count + 1, cuts.LEARNED), np.zeros(count, int)
 
@@ -199,6 +206,8 @@ class CertifiedSearch:
         """The winner's index, or -1 if no candidate is feasible."""
         library, known = self._library, (self.seeds, self.learned, self.slots, self._last_winner)
         scratch = np.zeros(1, _WORK), np.zeros(_PATTERNS, PATTERN)
-        winner = _search(*scratch, library.lp, library.robot, library.poses, task.phases, task.outputs, *known)
+        winner = _search(
+            *scratch, library.lp, library.robot, library.drafts, library.held, task.phases, task.outputs, *known
+        )
         self._last_winner = winner if winner >= 0 else self._last_winner
         return winner

@@ -15,19 +15,20 @@ from reco.ctcs.simplex import COLUMNS, combine
 from reco.ctcs.task import CAPS
 
 _MARGIN = 1e-7  # in units of the rows: a hundred times the simplex's feasibility tolerance
+_ROUNDING = 2e-7  # thrice the relative error of single precision, in which cuts are stored
 _KEPT = 14  # learned cuts for each candidate and phase; the oldest makes way
 
 # The cuts that need no LP: the arm's torque rows, and how far the tool can move at all.
 SEED = np.dtype(
     [
         ("cost", "f8"),
-        ("arm_jacobian", "f8", (ARM, 6)),
+        ("arm_jacobian", "f4", (ARM, 6)),
         ("arm_held", "f8", ARM),
         ("arm_limit", "f8", ARM),
         ("reach_tightness", "f8", 3),
     ]
 )
-LEARNED = np.dtype([("count", "i8", 2), ("cuts", "f8", (2, _KEPT, OUTPUTS + 1))])
+LEARNED = np.dtype([("count", "i8", 2), ("cuts", "f4", (2, _KEPT, OUTPUTS + 1))])
 
 
 @jit
@@ -97,13 +98,14 @@ def apply_seed(seed: Record, outputs: Array, tightness: Array) -> bool:
     for axis in range(OUTPUTS):
         tightness[0, axis] = seed.reach_tightness[axis - 6] if 6 <= axis < 9 else 1 / CAPS[axis]
     for joint in range(ARM):
-        torque = seed.arm_held[joint]
+        torque, size = seed.arm_held[joint], 0.0
         for axis in range(3):
-            torque -= seed.arm_jacobian[joint, axis] * outputs[axis]
-        slack = seed.arm_limit[joint] - abs(torque)
+            term = seed.arm_jacobian[joint, axis] * outputs[axis]
+            torque, size = torque - term, size + abs(term)
+        slack = seed.arm_limit[joint] - abs(torque) + _ROUNDING * size
         if slack < 0:
             return False
-        inverse = min(1 / slack, HUGE)
+        inverse = min((1 - _ROUNDING) / slack, HUGE)
         for axis in range(6):
             tightness[0, axis] = max(tightness[0, axis], abs(seed.arm_jacobian[joint, axis]) * inverse)
     for axis in range(OUTPUTS):
@@ -114,10 +116,11 @@ def apply_seed(seed: Record, outputs: Array, tightness: Array) -> bool:
 @jit
 def apply_cut(cut: Array, phase: int, outputs: Array, tightness: Array) -> bool:
     """Tighten one phase's bounds by a cut. False if it proves the task infeasible."""
-    slack = cut[OUTPUTS]
+    slack = cut[OUTPUTS] + _ROUNDING * abs(cut[OUTPUTS])
     for axis in range(3):
-        slack -= cut[axis] * outputs[axis]
-    inverse = min(1 / slack, HUGE)
+        term = cut[axis] * outputs[axis]
+        slack += _ROUNDING * abs(term) - term
+    inverse = min((1 - _ROUNDING) / slack, HUGE)
     for axis in range(OUTPUTS):
         tightness[phase, axis] = max(tightness[phase, axis], abs(cut[axis]) * inverse)
     return slack >= 0

@@ -28,8 +28,10 @@ def binding_limit(library: Library, pose: Array, task: Task) -> str:
 
 
 @jit
-def _largest_share(lps: Array, robots: Array, poses: Array, phases: Array, outputs: Array) -> tuple[float, int]:
-    lp, robot, best, winner = lps[0], robots[0], -1.0, -1
+def _largest_share(
+    lps: Array, robots: Array, poses: Array, phases: Array, outputs: Array, best: float
+) -> tuple[float, int]:
+    lp, robot, winner = lps[0], robots[0], -1
     size = max(np.sqrt(np.sum(outputs**2)), 1e-12)
     for index in range(len(poses)):
         share = 1.0
@@ -49,10 +51,16 @@ def _largest_share(lps: Array, robots: Array, poses: Array, phases: Array, outpu
         # Each phase's feasible loads form an interval, and the intervals need not meet.
         if share > best and is_feasible(lp, robot, poses[index], phases, _INSIDE * share * outputs):
             best, winner = share, index
-    return _INSIDE * best, winner
+    return best, winner
 
 
-def largest_load(library: Library, poses: Array, task: Task) -> tuple[Task, int] | None:
-    """The largest part of the task's force that one of `poses` bears, and which. None if none bears any."""
-    share, index = _largest_share(library.lp, library.robot, poses, task.phases, task.outputs)
-    return (Task(tuple(share * np.array(task.force)), task.mode), index) if index >= 0 else None
+def largest_load(library: Library, task: Task, only: int | None = None) -> tuple[Task, int] | None:
+    """The largest part of the task's force that a candidate bears, and which. None if none bears any.
+
+    With `only`, no other candidate is tried.
+    """
+    share, winner, first = -1.0, -1, only or 0
+    for poses in library.batches() if only is None else [library.realised([only])]:
+        share, index = _largest_share(library.lp, library.robot, poses, task.phases, task.outputs, share)
+        winner, first = first + index if index >= 0 else winner, first + len(poses)
+    return (Task(tuple(_INSIDE * share * np.array(task.force)), task.mode), winner) if winner >= 0 else None

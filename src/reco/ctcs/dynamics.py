@@ -8,12 +8,11 @@ import numpy as np
 from reco.arrays import Array
 from reco.ctcs.jit import Record, jit
 from reco.ctcs.pose import ARM_BASE, axes, place_links, point, row, solve_joints, swept
-from reco.ctcs.records import FREE, JOINTS, LEGS, LINKS
+from reco.ctcs.records import COORDINATES, FREE, JOINTS, LEGS, LINKS
 from reco.ctcs.task import MOMENT_ARM
 from reco.ctcs.vectors import Vector, add, cross, dot, solve_3x3, times, vector
-from reco.robot.go2 import FOOT_CENTRE, FOOT_RADIUS
+from reco.robot.go2 import FOOT_CENTRE, FOOT_RADIUS, GRAVITY
 
-GRAVITY = 9.81
 _ZERO = (0.0, 0.0, 0.0)
 _UNIT = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _TRAVEL_SCALE = 0.3  # m of trunk travel that cost as much as a radian of trunk rotation
@@ -142,6 +141,19 @@ def realise(robot: Record, pose: Record, scratch: Array) -> bool:
     _jacobians(robot, pose, frames)
     pose.cost = _acquisition_cost(robot, pose)
     return valid
+
+
+@jit
+def realise_draft(robot: Record, draft: Record, pose: Record, scratch: Array) -> None:
+    """A draft's joints are already solved, so it gives the very pose that it was taken from."""
+    pose.surface, pose.support, pose.edge_height = draft.surface, draft.support, draft.edge_height
+    for k in range(2):
+        pose.friction[k] = draft.friction[k]
+    for k in range(COORDINATES):
+        pose.coordinates[k] = draft.coordinates[k]
+    for k in range(JOINTS):
+        pose.joints[k] = draft.joints[k]
+    realise(robot, pose, scratch)
 
 
 @jit

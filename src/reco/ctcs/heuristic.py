@@ -17,7 +17,7 @@ from reco.ctcs.task import CAPS, NORMALISERS
 
 @dataclass(frozen=True)
 class Settings:
-    """The paper publishes none of these; they were tuned on another library, with loads off the grid."""
+    """The paper gives no values. Ours come from a library and loads that no reported result uses."""
 
     diameter: float = 0.55
     tolerance: float = 1.5  # on a predicted capability, as a share of its normaliser

@@ -1,7 +1,7 @@
 """Draws the candidates: collision-free poses that touch a surface and hold the tool at its target."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import mujoco
@@ -20,12 +20,14 @@ from reco.robot import go2, nero
 from reco.robot.model import robot_spec
 
 CANDIDATES = 5000  # for each surface
-MAX_CANDIDATES = 1_000_000  # in all; 5 GB
+MAX_CANDIDATES = 1_000_000  # in all; up to 4 GB
+_MOST_HELD = 150_000  # poses, at 5 kB each. A larger library keeps drafts, and realises them as it needs them.
 GROUND_Y = (-0.27, -0.17)  # where the trunk may stand without a support
 # Half-sizes across and up of what stands behind a surface's face or edge.
 SECTIONS = {"wall": (0.5, 3.0), "table": (0.4, 0.015), "rail": (0.015, 0.015)}
 _CHUNK = 2000  # poses drawn at a time
 _LEAST_YIELD = 0.005
+_DRAFT_FIELDS = list(records.DRAFT.names or ())
 
 
 def coordinate_bounds(scene: Scene, surface: Surface | None) -> Array:
@@ -101,11 +103,30 @@ class Library:
         if count * len(self.surfaces) > MAX_CANDIDATES:
             raise RecoError(f"candidates is {count} a surface, but the limit is {MAX_CANDIDATES:,} in all.")
         self.robot, self.lp = records.robot_record(self.scene), np.zeros(2, PROGRAM)
-        self.poses = np.empty(count * len(self.surfaces), records.POSE)
+        self.drafts = np.empty(count * len(self.surfaces), records.DRAFT)
         self.memory: dict[Any, Any] = {}
         for index, surface in enumerate(self.surfaces):
             rng = np.random.default_rng([seed, index, support])
-            self._fill(self.poses[index * count : (index + 1) * count], surface, index, rng)
+            self._fill(self.drafts[index * count : (index + 1) * count], surface, index, rng)
+        self.held = self.poses if len(self.drafts) <= _MOST_HELD else self.realised([])
+
+    def realised(self, candidates: Sequence[int] | slice) -> Array:
+        drafts = self.drafts[candidates]
+        poses = np.zeros(len(drafts), records.POSE)
+        poses[_DRAFT_FIELDS] = drafts
+        realise_all(self.robot, poses)
+        return poses
+
+    @cached_property
+    def poses(self) -> Array:
+        """All at once. `batches` takes less memory."""
+        return self.realised(slice(None))
+
+    def batches(self) -> Iterator[Array]:
+        """All the poses, in order."""
+        for first in range(0, len(self.drafts), _MOST_HELD // 10):
+            part = slice(first, first + _MOST_HELD // 10)
+            yield self.held[part] if len(self.held) else self.realised(part)
 
     @property
     def lp_count(self) -> int:
@@ -116,15 +137,15 @@ class Library:
         surface = self.surfaces[candidate // self.count]
         return surface.name if surface else "ground"
 
-    def _fill(self, poses: Array, surface: Surface | None, index: int, rng: np.random.Generator) -> None:
+    def _fill(self, drafts: Array, surface: Surface | None, index: int, rng: np.random.Generator) -> None:
         collisions, found, drawn = CollisionTest(self.scene, surface), 0, 0
-        while found < len(poses):
+        while found < len(drafts):
             trial = self._draw(surface, index, rng)
-            trial = trial[realise_all(self.robot, trial)][: max(2 * (len(poses) - found), 200)]
-            kept = trial[collisions.is_free(trial)][: len(poses) - found]
-            poses[found : found + len(kept)] = kept
+            trial = trial[realise_all(self.robot, trial)][: max(2 * (len(drafts) - found), 200)]
+            kept = trial[collisions.is_free(trial)][: len(drafts) - found]
+            drafts[found : found + len(kept)] = kept[_DRAFT_FIELDS]
             found, drawn = found + len(kept), drawn + _CHUNK
-            if found < len(poses) and drawn >= 5 * _CHUNK and found < _LEAST_YIELD * drawn:
+            if found < len(drafts) and drawn >= 5 * _CHUNK and found < _LEAST_YIELD * drawn:
                 cause = "collide" if len(trial) > 2 * len(kept) else "cannot both touch it and reach the target"
                 raise RecoError(
                     f"{surface.name if surface else 'ground only'}: {found} usable poses in {drawn} tries; the "

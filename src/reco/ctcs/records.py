@@ -44,16 +44,21 @@ ROBOT = np.dtype(
         ("current_joints", "f8", JOINTS),
     ]
 )
-POSE = np.dtype(
+# What defines a pose. `joints` must start at a guess for the solved arm joints.
+DRAFT = np.dtype(
     [
-        # What defines the pose. `joints` must start at a guess for the solved arm joints.
         ("surface", "i8"),
         ("support", "i8"),
         ("edge_height", "f8"),
         ("friction", "f8", 2),
         ("coordinates", "f8", COORDINATES),
         ("joints", "f8", JOINTS),
-        # What follows from that.
+    ]
+)
+# A draft and all that follows from it, which is fifteen times as much.
+POSE = np.dtype(
+    [
+        *DRAFT.descr,
         ("base_pos", "f8", 3),
         ("base_rotation", "f8", (3, 3)),
         ("contact_pos", "f8", 3),

@@ -19,7 +19,7 @@ def refine(library: Library, task: Task, candidate: int) -> tuple[Array, Array]:
     is a cross-entropy search and not a gradient ascent. Every pose tried passes the candidates' own geometric
     and collision tests, within their sampling ranges, and is evaluated exactly.
     """
-    best = library.poses[candidate : candidate + 1].copy()
+    best = library.realised([candidate])
     values, surface = assess(library, task, best)[0], library.surfaces[best["surface"][0]]
     lower, upper = coordinate_bounds(library.scene, surface)
     collisions, rng = CollisionTest(library.scene, surface, _POPULATION), np.random.default_rng(library.seed)

@@ -159,6 +159,8 @@ class Scene(_Checked):
             if path.stat().st_size > _MAX_BYTES:
                 raise RecoError("over 1 MB, which no scene needs.")
             table = tomllib.loads(path.read_text("utf-8-sig"))
+            if not table:  # more likely a failed save than a wish for the defaults
+                raise RecoError("it sets nothing. For the default scene, name no file.")
             if (version := table.pop("format", FORMAT_VERSION)) != FORMAT_VERSION:
                 raise RecoError(f"format is {version!r}, which is unknown here. Update reco.")
             for name in _SECTIONS.keys() & table.keys():

@@ -51,7 +51,7 @@ def best_of(values: Array) -> int:
 
 def describe(library: Library, task: Task, winner: int, lp_count: int, seconds: float) -> Selection:
     """The selection of candidate `winner`, judged by the task's own phases whatever chose it."""
-    values = assess(library, task, library.poses[winner : winner + 1]) if winner >= 0 else np.zeros((0, 4))
+    values = assess(library, task, library.realised([winner])) if winner >= 0 else np.zeros((0, 4))
     if best_of(values) < 0:
         return Selection(False, None, None, None, None, None, None, lp_count, seconds)
     wrench, reach, mobility, objective = values[0].tolist()
@@ -75,7 +75,7 @@ def fixed_candidate(library: Library, mode: str) -> int:
 
 def _winner(library: Library, task: Task, method: str) -> int:
     if method == "exhaustive":
-        return best_of(assess(library, task, library.poses))
+        return best_of(np.concatenate([assess(library, task, poses) for poses in library.batches()]))
     if method == "ctcs":
         return Heuristic(library, task.phases, task.outputs, Settings()).select()
     return fixed_candidate(library, task.mode) if method == "fixed" else _certified(library, task)

@@ -30,7 +30,6 @@ PROGRAM = np.dtype(
         ("columns", "i8"),
         ("rows", "i8"),
         ("solves", "i8"),
-        ("pivots", "i8"),
     ]
 )
 OPTIMAL, INFEASIBLE, STOPPED, _STALLED = range(4)
@@ -117,7 +116,6 @@ def _pivot(lp: Record, row: int, entering: int, bound: float) -> None:
     lp.table[entering, row], lp.reduced_cost[entering] = inverse, dual_step
     lp.basic_value[row], lp.nonbasic_value[entering] = lp.nonbasic_value[entering], bound
     lp.basic[row], lp.nonbasic[entering] = lp.nonbasic[entering], lp.basic[row]
-    lp.pivots += 1
 
 
 @jit

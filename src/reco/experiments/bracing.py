@@ -28,6 +28,7 @@ from reco.robot.terrain import Terrain
 SOURCES = (
     "robot",
     "references/trajectory.py",
+    "mpc/swing.py",
     "mpc/whole_body.py",
     "ctcs",
     "ctcs/bracing",
@@ -49,13 +50,18 @@ def trial_for(force: Sequence[float], mode: str, support: bool, candidates: int)
     candidate, reserves = select(library, task).candidate, np.zeros((len(task.phases), len(AXES), 2))
     if certified := candidate is not None:
         fill_reserves(
-            library.lp[0], library.robot[0], library.poses[candidate], task.phases, task.outputs, reserves
+            library.lp[0],
+            library.robot[0],
+            library.realised([candidate])[0],
+            task.phases,
+            task.outputs,
+            reserves,
         )
-    elif most := largest_load(library, library.poses, task):
+    elif most := largest_load(library, task):
         candidate = most[1]
     else:
         raise RecoError(f"No pose bears any part of {tuple(force)} N.")
-    pose = library.poses[[candidate]]
+    pose = library.realised([candidate])
     trial = Trial(
         library.scene, library.surfaces[pose["surface"][0]], configurations(pose)[0], mode, task.outputs[:6]
     )

@@ -8,6 +8,7 @@ from reco.arrays import Array
 from reco.robot.description import ORIGIN, X_AXIS, Y_AXIS, Joint, Link, Shape
 
 LEGS = ("FL", "FR", "RL", "RR")
+DIAGONALS = (0, 3), (1, 2)  # the legs that trot together
 FRONT = np.array([1.0, 1.0, -1.0, -1.0])
 LEFT = np.array([1.0, -1.0, 1.0, -1.0])
 HIP_X, HIP_Y, THIGH_Y, SEGMENT = 0.1934, 0.0465, 0.0955, 0.213
@@ -17,6 +18,7 @@ CHIN = Shape("sphere", (0.047,), (0.293, 0.0, -0.06))
 # Feet under the hips, with the trunk NOMINAL_HEIGHT above the ground.
 STANCE = np.tile([0.0, 0.86, -1.72], 4)
 NOMINAL_HEIGHT = 0.30
+GRAVITY = 9.81  # m/s^2, as in MuJoCo
 
 TRUNK = Link(
     "trunk",
