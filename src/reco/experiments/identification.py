@@ -8,8 +8,9 @@ import pandas as pd
 
 from reco.errors import RecoError, require_count
 from reco.experiments import playback
+from reco.experiments.jobs import run_jobs
 from reco.identification.excitation import KINDS
-from reco.identification.fit import HORIZON_STEPS, Forecasts, fit
+from reco.identification.fit import HORIZON_STEPS, Forecasts, fit_parameters, model_from
 from reco.identification.model import RESPONSE_STATES, RESPONSES, ResponseModel
 from reco.identification.prediction import prediction_errors
 from reco.policy.commands import CHANNELS
@@ -105,6 +106,9 @@ def identify_policy(
             "and observations, narrow its commands, or train it for longer and with the arm on its back."
         )
     facts = {"runs": len(fitted), "held_out_runs": len(held_out), "falls": falls, "seed": seed}
-    model = replace(fit(Forecasts.cut(fitted), policy.interface), policy=policy.digest, fit=facts)
+    interface = policy.interface
+    job = {"forecasts": Forecasts.cut(fitted), "obeys": interface.obeys, "gait_hz": interface.gait_hz}
+    (parameters,) = run_jobs(fit_parameters, [job], SOURCES)
+    model = replace(model_from(parameters, interface.gait_hz), policy=policy.digest, fit=facts)
     errors = _held_out_errors(model, Forecasts.cut(held_out))
     return Identification(model, errors, example(model, held_out[0]), prediction_errors(model, held_out))

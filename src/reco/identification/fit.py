@@ -16,6 +16,7 @@ from reco.robot.loop import LOG_PERIOD, columns
 HORIZON_STEPS = 50
 _FITTED_STEPS = np.array([2, 5, 10, 15, 25, 35, 50])
 _STRIDE = 23  # samples between the starts of two forecasts; no multiple of a stride, so all phases occur
+_SIZES = [int(np.prod(shape)) for shape in SHAPES.values()]
 # Start, bounds and typical size. The shortest time constant keeps RK2 stable at the MPC's step.
 _PARAMETERS = {
     "gain": (1.0, -3.0, 3.0, 1.0),
@@ -55,27 +56,32 @@ class Forecasts:
         return (model.predict(self.start, self.commands, LOG_PERIOD) - self.actual)[..., RESPONSE_STATES]
 
 
+def model_from(values: Sequence[float] | Array, gait_hz: float) -> ResponseModel:
+    parts = zip(SHAPES.values(), np.split(np.array(values), np.cumsum(_SIZES)[:-1]), strict=True)
+    gain, tau, height, a0, a1, beta = (part.reshape(shape) for shape, part in parts)
+    return ResponseModel(gain, tau, height, a0, a1, beta, float(gait_hz))
+
+
 def fit(forecasts: Forecasts, interface: Interface) -> ResponseModel:
-    """The model whose forecasts err least, each response weighed by its own spread.
+    return model_from(fit_parameters(forecasts, interface.obeys, interface.gait_hz), interface.gait_hz)
+
+
+def fit_parameters(forecasts: Forecasts, obeys: Array, gait_hz: float) -> list[float]:
+    """Those of the model whose forecasts err least, each response weighed by its own spread.
 
     The gains of commands that the policy lacks stay 0, as does the ripple if it has no gait clock.
     """
-    sizes = [int(np.prod(shape)) for shape in SHAPES.values()]
-    free = np.repeat([name in ("gain", "tau", "height") or interface.gait_hz > 0 for name in SHAPES], sizes)
-    free[: len(CHANNELS)] = interface.obeys
-    start, lower, upper, scale = np.repeat([_PARAMETERS[name] for name in SHAPES], sizes, axis=0)[free].T
+    free = np.repeat([name in ("gain", "tau", "height") or gait_hz > 0 for name in SHAPES], _SIZES)
+    free[: len(CHANNELS)] = obeys
+    start, lower, upper, scale = np.repeat([_PARAMETERS[name] for name in SHAPES], _SIZES, axis=0)[free].T
     spread = forecasts.actual[..., RESPONSE_STATES].std(axis=(0, 1))
-
-    def unpack(fitted: Array) -> ResponseModel:
-        values = np.zeros(len(free))
-        values[free] = fitted
-        parts = zip(SHAPES.values(), np.split(values, np.cumsum(sizes)[:-1]), strict=True)
-        gain, tau, height, a0, a1, beta = (part.reshape(shape) for shape, part in parts)
-        return ResponseModel(gain, tau, height, a0, a1, beta, float(interface.gait_hz))
+    values = np.zeros(len(free))
 
     def residuals(fitted: Array) -> Array:
-        return (forecasts.errors(unpack(fitted))[_FITTED_STEPS - 1] / spread).ravel()
+        values[free] = fitted
+        return (forecasts.errors(model_from(values, gait_hz))[_FITTED_STEPS - 1] / spread).ravel()
 
-    return unpack(
-        least_squares(residuals, start, bounds=(lower, upper), x_scale=scale, ftol=1e-6, max_nfev=60).x
-    )
+    values[free] = least_squares(
+        residuals, start, bounds=(lower, upper), x_scale=scale, ftol=1e-6, max_nfev=60
+    ).x
+    return values.tolist()
