@@ -37,8 +37,9 @@ class Weights:
 
 
 # Tuned anew for a planner that takes commands as met at once. Dearer commands keep it from leaving to the
-# base, which in truth lags, what the arm can do now; its discrepancy is a command's change in one node.
-WITHOUT_IDENTIFICATION = Weights(command=(3.0, 4.0, 1.5, 600.0, 30.0), discrepancy=(0.6, 0.8, 0.2, 40.0, 2.0))
+# base, which in truth lags, what the arm can do now; its discrepancy is a command's change in one node,
+# and with that cheap, it falls on long paths.
+WITHOUT_IDENTIFICATION = Weights(command=(3.0, 4.0, 1.5, 600.0, 30.0), discrepancy=(18.0, 24.0, 6.0, 40.0, 2.0))
 
 # The arm is quick and exact under the tool servo, so it is given more of the work and the base less.
 PLUS_WEIGHTS = Weights(
