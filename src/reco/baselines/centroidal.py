@@ -27,7 +27,6 @@ FORCES, FOOTHOLDS, SPEEDS = slice(0, 6), slice(6, 10), slice(10, 16)
 # After the tool's pose, a target holds the node's duration, 1 if the feet change at its end, and the
 # side of the standing front foot (1 is left).
 DURATION, CHANGES, SIDE = 7, 8, 9
-GRAVITY = 9.81
 SOURCES = ("baselines/centroidal.py", "robot/model.py")
 # The arm's moving links as point masses at these origins: each one's shares of links 1 to 6.
 _LUMPS = {
@@ -122,7 +121,7 @@ class CentroidalProblem(ToolProblem):
         """Forces are constant over a node, and levers and rates are taken at its middle."""
         x, u, dt, rotation = self._x, self._u, self._target[DURATION], self._robot.trunk_rotation_w
         forces = ca.reshape(u[FORCES], 3, 2)
-        acceleration = ca.sum2(forces) - ca.DM([0, 0, GRAVITY])
+        acceleration = ca.sum2(forces) - ca.DM([0, 0, go2.GRAVITY])
         levers = self._soles() - ca.repmat(rotation @ self._com_b + dt / 2 * x[VELOCITY], 1, 2)
         torque = ca.sum2(ca.cross(levers, forces))
         spin = self._spin_b(x[MOMENTUM] + dt / 2 * torque)
@@ -160,7 +159,7 @@ class CentroidalProblem(ToolProblem):
     def _input_terms(self) -> Terms:
         u, weights = self._u, self._weights
         return [
-            (ca.repmat(weights.force, 2), u[FORCES] - ca.DM([0, 0, GRAVITY / 2] * 2)),
+            (ca.repmat(weights.force, 2), u[FORCES] - ca.DM([0, 0, go2.GRAVITY / 2] * 2)),
             (1e-3, u[FOOTHOLDS]),
             (weights.arm_speed, u[SPEEDS]),
             (weights.turning, self._spin_b(self._x[MOMENTUM])),
@@ -168,7 +167,7 @@ class CentroidalProblem(ToolProblem):
 
     def _limits(self) -> Terms:
         x, u, weights = self._x, self._u, self._weights
-        forces = ca.reshape(u[FORCES], 3, 2) / GRAVITY
+        forces = ca.reshape(u[FORCES], 3, 2) / go2.GRAVITY
         legs = self._soles() - self._robot.trunk_rotation_w[:, :2] @ hip_xy(self._target[SIDE])
         bounds = ca.vertcat(
             self._joint_excess(),

@@ -14,7 +14,7 @@ from reco.mpc.compiled import load_update
 from reco.mpc.postures import wrap
 from reco.mpc.swing import swing_path
 from reco.mpc.update import PREVIEW, UPDATE_PERIOD
-from reco.mpc.whole_body import FLOOR_AXES, Contact, Goal, WholeBody, spring
+from reco.mpc.whole_body import FLOOR_AXES, Contact, Goal, WholeBody
 from reco.references.trajectory import Trajectory
 from reco.robot import go2
 from reco.robot.arm_servo import ArmServo
@@ -22,7 +22,6 @@ from reco.robot.interfaces import ARM_JOINTS, FEEDBACK_DELAY, LEG_JOINTS, TICK, 
 from reco.robot.model import robot_spec
 from reco.robot.x5 import X5
 
-_DIAGONALS = (0, 3), (1, 2)
 _NODES_PER_STEP = 4
 _ITERATIONS = 2
 _OPTIMISATION = "-O1"  # -O2 solves a tenth faster, but compiles ten times as long
@@ -54,7 +53,6 @@ class PureMpcController(Follower):
         self._solve, self._compiled = batched(function, ()), function.class_name() == "External"
         self._parameters = np.hstack([0.0, 0.0, *vars(settings.weights).values()])
         self._body = WholeBody(robot_spec(X5).compile())
-        self._feet = [self._body.model.geom(f"{leg}_foot").id for leg in go2.LEGS]
         self._node_ticks = settings.updates_per_node * round(UPDATE_PERIOD / TICK)
         self._step_ticks = _NODES_PER_STEP * self._node_ticks
 
@@ -62,7 +60,7 @@ class PureMpcController(Follower):
         super().reset(state, reference)
         self._body.update(state)
         self._arm, self._torque, self._has_plan = ArmServo(state), state.joint_torque, False
-        self._lift_off = self._body.data.geom_xpos[self._feet]
+        self._lift_off = self._body.feet_w
         self._landing = self._lift_off.copy()
 
     def step(self, time: float, state: RobotState) -> JointCommand:
@@ -71,9 +69,9 @@ class PureMpcController(Follower):
 
     @property
     def _standing(self) -> list[int]:
-        return list(_DIAGONALS[self._ticks // self._step_ticks % 2])
+        return list(go2.DIAGONALS[self._ticks // self._step_ticks % 2])
 
-    def _measured(self, state: RobotState) -> Array:
+    def _measured(self) -> Array:
         body, data = self._body, self._body.data
         mujoco.mj_subtreeVel(body.model, data)
         now = RobotState.from_mujoco(data.qpos, data.qvel, self._torque)
@@ -82,7 +80,7 @@ class PureMpcController(Follower):
         arm = self._arm.steady_angles + FEEDBACK_DELAY * (
             self._inputs[0, model.SPEEDS] if self._has_plan else 0.0
         )
-        return np.concatenate([*trunk, *momenta, data.geom_xpos[self._feet][self._standing, :2].ravel(), arm])
+        return np.concatenate([*trunk, *momenta, body.feet_w[self._standing, :2].ravel(), arm])
 
     def _schedule(self, time: float, state: RobotState) -> Array:
         """Nodes keep their places on the gait's clock, so the first one shrinks until it is dropped."""
@@ -103,10 +101,10 @@ class PureMpcController(Follower):
         offsets = np.column_stack([front, -front]).view(float)
         self._states[:, model.FEET] = offsets + np.tile(measured[:2], 2)
         self._inputs[:, model.FOOTHOLDS] = offsets[1:] * targets[:-1, [model.CHANGES]]
-        self._inputs[:, [2, 5]] = model.GRAVITY / 2
+        self._inputs[:, [2, 5]] = go2.GRAVITY / 2
 
     def _update(self, time: float, state: RobotState) -> None:
-        measured, targets = self._measured(state), self._schedule(time, state)
+        measured, targets = self._measured(), self._schedule(time, state)
         if not self._has_plan:
             self._guess(measured, targets)
         elif self._ticks % self._node_ticks == 0:
@@ -135,19 +133,16 @@ class PureMpcController(Follower):
         body, settings, standing = self._body, self._settings, self._standing
         share, duration = self._ticks % self._step_ticks / self._step_ticks, TICK * self._step_ticks
         goals, contacts = [], []
-        for leg, geom in enumerate(self._feet):
-            centre, calf = body.data.geom_xpos[geom], body.model.geom_bodyid[geom]
+        for leg, centre in enumerate(body.feet_w):
             if leg in standing:
                 self._lift_off[leg] = centre
-                jacobian = body.jacobian(calf, centre - (0, 0, go2.FOOT_RADIUS))[:3]
-                goals.append(Goal(jacobian, -20.0 * jacobian @ body.data.qvel, 100.0))
-                preferred = forces[standing.index(leg), 2]
+                goals.append(body.planted(leg))
+                jacobian, preferred = goals[-1].jacobian, forces[standing.index(leg), 2]
                 contacts.append(Contact(jacobian, FLOOR_AXES, settings.friction, _MAX_FORCE, 2.0, preferred))
             else:
-                jacobian, ends = body.jacobian(calf, centre)[:3], (self._lift_off[leg], self._landing[leg])
-                pos, vel, wanted = swing_path(*ends, share, duration, settings.lift, settings.press)
-                wanted += spring(pos - centre, vel - jacobian @ body.data.qvel, settings.swing_frequency)
-                goals.append(Goal(jacobian, wanted, 3.0))
+                ends = self._lift_off[leg], self._landing[leg]
+                path = swing_path(*ends, share, duration, settings.lift, settings.press)
+                goals.append(body.swinging(leg, path, settings.swing_frequency, 3.0))
         return goals, contacts
 
     def _joint_command(self, state: RobotState) -> JointCommand:
@@ -168,7 +163,7 @@ class PureMpcController(Follower):
         planned = np.concatenate([forces.sum(axis=0), (moment - moment.T)[[1, 2, 0], [2, 0, 1]] @ rotation])
         goals.append(Goal(body.mass_matrix[:6], planned - body.bias[:6], np.repeat([0.01, 0.3], 3)))
         speeds = self._inputs[0, model.SPEEDS].clip(-fastest, fastest)
-        arm = self._arm.step(state, speeds)
+        arm = self._arm.unloaded(state, speeds)
         goals.append(Goal(np.eye(6, dofs, 18), settings.arm_gain * (speeds - state.joint_vel[ARM_JOINTS]), 1.0))
 
         leg_vel = state.joint_vel[LEG_JOINTS]

@@ -6,6 +6,7 @@ import numpy as np
 
 from reco.arrays import Array
 from reco.policy.commands import POLICY_PERIOD
+from reco.robot import go2
 from reco.robot.description import Link
 from reco.robot.x5 import X5
 
@@ -65,5 +66,5 @@ def applied_forces(wrench_b: Array, world_from_trunk: Array) -> Array:
     """(..., 2, 6): MuJoCo's `xfrc_applied` for the two links of `NO_ARM`."""
     forces = np.zeros((*wrench_b.shape[:-1], 2, 6))
     turned = wrench_b.reshape(*wrench_b.shape[:-1], 2, 3) @ np.swapaxes(world_from_trunk, -1, -2)
-    forces[..., 0, :], forces[..., 1, 2] = turned.reshape(wrench_b.shape), 9.81 * LUMP.mass
+    forces[..., 0, :], forces[..., 1, 2] = turned.reshape(wrench_b.shape), go2.GRAVITY * LUMP.mass
     return forces

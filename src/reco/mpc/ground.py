@@ -5,6 +5,7 @@ from math import cos, sin
 import numpy as np
 
 from reco.policy import gait
+from reco.robot.go2 import DIAGONALS
 from reco.robot.interfaces import RobotState
 
 _HEIGHT_TIME, _SLOPE_TIME = 0.12, 0.3  # s; long enough to smooth over a step
@@ -21,7 +22,7 @@ class GroundEstimate:
         depths, above = state.sole_depths.tolist(), gait.height_above_feet(state.sole_depths)
         self.height += dt / _HEIGHT_TIME * (state.pos_w[2] - above - self.height)
         # The standing diagonal tells the slope along itself; the two diagonals take turns.
-        front, rear = (0, 3) if depths[0] + depths[3] > depths[1] + depths[2] else (1, 2)
+        front, rear = DIAGONALS[0 if depths[0] + depths[3] > depths[1] + depths[2] else 1]
         yaw, pitch, _ = state.yaw_pitch_roll.tolist()
         x, y, z = (state.feet_b[front] - state.feet_b[rear]).tolist()
         x = x * cos(pitch) + z * sin(pitch)

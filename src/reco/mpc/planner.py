@@ -1,9 +1,11 @@
 """Holds the plan between updates, and decides what to do when an update fails."""
 
+import math
 import time
 
 import casadi as ca
 import numpy as np
+from scipy.linalg.blas import dasum, idamax
 
 from reco.arrays import Array
 from reco.identification.model import YAW
@@ -12,6 +14,7 @@ from reco.mpc.problem import INPUTS, NODES, STATES, STEP, TARGETS
 from reco.mpc.sqp import ITERATIONS
 from reco.mpc.update import PREVIEW, SOURCES, UPDATE_PERIOD, update_function
 
+_SPLITS = NODES * STATES, NODES * STATES + (NODES - 1) * INPUTS
 _PATIENCE = 25  # failed updates in a row for which the last good plan is followed
 _MAX_INPUT = 50.0  # ten times any bound: a plan beyond it has diverged
 
@@ -30,10 +33,13 @@ class Planner:
         """Another solver may be given as a `function` with the signature of `update_function`."""
         function = load_update(update_function, iterations, SOURCES) if function is None else function
         self.compiled = function.class_name() == "External"
-        self.states, self.inputs = np.zeros((NODES, STATES)), np.zeros((NODES - 1, INPUTS))
+        # Each is states, inputs and merit in one array, so that one call checks or copies all three.
+        self._plan, self._result = np.zeros((2, _SPLITS[1] + 1))
+        states, inputs, _ = np.split(self._plan, _SPLITS)
+        self.states, self.inputs = states.reshape(NODES, STATES), inputs.reshape(NODES - 1, INPUTS)
         self._measured, self._targets = np.zeros(STATES), np.zeros((PREVIEW, TARGETS))
         self._parameters = parameters.copy()
-        self._results = np.zeros_like(self.states), np.zeros_like(self.inputs), np.zeros(1)
+        self._results = np.split(self._result, _SPLITS)
         # CasADi reads and writes these arrays in place; its column-major matrices are their transposes.
         self._buffer, self._solve = function.buffer()
         for index, array in enumerate(
@@ -59,15 +65,16 @@ class Planner:
         self._measured[:], self._targets[:], self._parameters[:2] = measured, targets, slopes
         if not self.has_plan:
             self.states[:], self.inputs[:] = measured, 0.0
-        self._measured[YAW] += 2 * np.pi * np.rint((self.states[0, YAW] - measured[YAW]) / (2 * np.pi))
+        if abs(turns := (self.states.item(YAW) - measured.item(YAW)) / math.tau) > 0.5:
+            self._measured[YAW] += math.tau * np.rint(turns)
         self._solve()
-        states, inputs, merit = self._results
+        inputs = self._results[1]
         if (
             self._buffer.ret() == 0
-            and np.isfinite(merit[0] + states.sum())
-            and np.abs(inputs).max() < _MAX_INPUT
+            and math.isfinite(dasum(self._result))
+            and abs(inputs.item(idamax(inputs))) < _MAX_INPUT
         ):
-            self.states[:], self.inputs[:], self._failures_in_a_row = states, inputs, 0
+            self._plan[:], self._failures_in_a_row = self._result, 0
         else:
             self.failures += 1
             self._failures_in_a_row += 1

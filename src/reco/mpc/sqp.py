@@ -1,7 +1,7 @@
 """Multiple-shooting Gauss-Newton SQP as one CasADi function with a bounded amount of work.
 
 Each iteration is a Riccati sweep backwards, a linear sweep forwards, and a line search over a few set
-step lengths. The sweeps are written for one node and mapped over the horizon, so the generated C is small.
+step lengths. The sweeps are written for one node and called along the horizon, so the generated C is small.
 """
 
 import casadi as ca
@@ -122,15 +122,19 @@ def iteration(problem: ToolProblem) -> ca.Function:
     x, u, targets, parameters = (
         ca.MX.sym("given", problem.stage.numel_in(at), width) for at, width in enumerate(widths)
     )
-    backwards = list(reversed(range(intervals)))
-    last_value, last_cost = node["last_value"](x[:, -1], targets[:, -1], parameters)
-    _, models, merits, foretold = node["backward"].mapaccum(intervals, {"base": -1})(
-        last_value, x[:, backwards], u[:, backwards], x[:, 1:][:, backwards], targets[:, backwards], parameters
-    )
-    x_step, u_step = node["forward"].mapaccum(intervals, {"base": -1})(
-        ca.DM.zeros(x.size1()), models[:, backwards]
-    )
-    x_step = ca.horzcat(ca.DM.zeros(x.size1()), x_step)
+    # Calling node by node, and not through mapaccum, spares gathering and reversing their models.
+    xs, us, ts = map(ca.horzsplit, (x, u, targets))
+    value, last_cost = node["last_value"](xs[-1], ts[-1], parameters)
+    sweep, x_steps, u_steps = [], [ca.MX.zeros(x.size1())], []
+    for k in reversed(range(intervals)):
+        value, *outputs = node["backward"](value, xs[k], us[k], xs[k + 1], ts[k], parameters)
+        sweep.append(outputs)
+    models, *costs = zip(*sweep, strict=True)
+    for model in reversed(models):
+        x_step, u_step = node["forward"](x_steps[-1], model)
+        x_steps.append(x_step)
+        u_steps.append(u_step)
+    x_step, u_step, merits, foretold = map(ca.hcat, (x_steps, u_steps, *costs))
 
     arguments = x, u, x_step, u_step, targets, parameters, ca.sum2(merits) + last_cost
     length, merit = _line_search(node, [part.shape for part in arguments], _STEP_LENGTHS)(*arguments)

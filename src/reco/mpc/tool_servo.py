@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dposv
 
 from reco.arrays import Array
 from reco.robot.arm_servo import ArmServo
+from reco.robot.go2 import GRAVITY
 from reco.robot.interfaces import FEEDBACK_DELAY, TICK, JointCommand, RobotState
 from reco.robot.x5 import X5
 
@@ -19,7 +20,6 @@ _RIDGE = 0.08**2 * np.eye(6)  # keeps corrections small near a singularity
 _FRICTION, _DAMPING = np.array([(joint.friction, joint.damping) for joint in X5.joints]).T
 _FRICTION_SHARE, _SLIDING_SPEED = 0.8, 0.08  # rad/s
 _PAYLOAD_TIME, _PAYLOADS = 1.0, (-0.3, 2.0)  # s; kg
-_GRAVITY = 9.81
 
 
 class ToolServo(ArmServo):
@@ -69,7 +69,7 @@ class ToolServo(ArmServo):
         corrections = dposv(arm.T @ arm + _RIDGE, arm.T @ wanted.T * (self._gains * fade))[1].T
         shift, speed, data.qacc[_ARM_VEL] = corrections[0], velocity + corrections[1], corrections[2]
 
-        lift = _GRAVITY * jacobian[2, _ARM_VEL]  # N m per kg; an upright arm cannot weigh, hence the 4 below
+        lift = GRAVITY * jacobian[2, _ARM_VEL]  # N m per kg; an upright arm cannot weigh, hence the 4 below
         self.payload -= TICK * self._weighing_rate * (lift @ (self._kp * self._gap)) / (lift @ lift + 4.0)
         self.payload = min(max(self.payload, _PAYLOADS[0]), _PAYLOADS[1])
         mujoco.mj_rne(model, data, 1, self._torque)

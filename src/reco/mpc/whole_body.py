@@ -8,11 +8,13 @@ import mujoco
 import numpy as np
 
 from reco.arrays import Array
+from reco.robot import go2
 from reco.robot.interfaces import RobotState
 
 _EQUALITY, _UNBOUNDED = 5, 1e30  # in DAQP's terms
 _ACCELERATION_WEIGHT = 1e-5
 _FORCE_WEIGHTS = np.array([1e-4, 4e-4, 4e-4])  # normal, then along the surface
+_TO_CENTRE = np.array([0.0, 0.0, go2.FOOT_RADIUS])
 FLOOR_AXES = np.eye(3)[[2, 0, 1]]
 
 
@@ -58,6 +60,12 @@ class WholeBody:
         self.model, self.data = model, mujoco.MjData(model)
         self.mass_matrix, self.bias = np.zeros((model.nv, model.nv)), np.zeros(model.nv)
         self._max_torque = model.actuator_forcerange[:, 1]
+        self._feet = [model.geom(f"{leg}_foot").id for leg in go2.LEGS]
+
+    @property
+    def feet_w(self) -> Array:
+        """(4, 3): the feet's centres."""
+        return self.data.geom_xpos[self._feet]
 
     def update(self, state: RobotState, ahead: float = 0.0) -> None:
         """Put the model where the robot will be `ahead` seconds after `state`."""
@@ -75,12 +83,27 @@ class WholeBody:
         mujoco.mj_jac(self.model, self.data, jacobian[:3], jacobian[3:], point_w, body)
         return jacobian
 
+    def planted(self, leg: int) -> Goal:
+        """Keep a foot's sole still. The goal's Jacobian is also that of the foot's `Contact`."""
+        geom = self._feet[leg]
+        jacobian = self.jacobian(self.model.geom_bodyid[geom], self.data.geom_xpos[geom] - _TO_CENTRE)[:3]
+        return Goal(jacobian, -20.0 * jacobian @ self.data.qvel, 100.0)
+
+    def swinging(self, leg: int, path: tuple[Array, Array, Array], frequency: float, weight: float) -> Goal:
+        """Make a foot's centre follow `path`: its position, velocity and acceleration."""
+        geom, (pos, vel, acceleration) = self._feet[leg], path
+        centre = self.data.geom_xpos[geom]
+        jacobian = self.jacobian(self.model.geom_bodyid[geom], centre)[:3]
+        return Goal(
+            jacobian, acceleration + spring(pos - centre, vel - jacobian @ self.data.qvel, frequency), weight
+        )
+
     def solve(self, goals: Sequence[Goal], contacts: Sequence[Contact], applied: Array) -> Solution | None:
         """The torques that best meet `goals` under the generalised force `applied`; None if there are none."""
         dofs, count = self.model.nv, len(contacts)
         rows = np.vstack([goal.jacobian for goal in goals])
-        weights = np.concatenate([np.broadcast_to(goal.weight, len(goal.jacobian)) for goal in goals])
-        diagonal = np.concatenate([np.full(dofs, _ACCELERATION_WEIGHT), np.tile(_FORCE_WEIGHTS, count)])
+        weights = np.concatenate([np.full(len(goal.jacobian), goal.weight) for goal in goals])
+        diagonal = np.concatenate([np.full(dofs, _ACCELERATION_WEIGHT), *[_FORCE_WEIGHTS] * count])
         hessian, gradient = np.diag(diagonal), np.zeros(len(diagonal))
         hessian[:dofs, :dofs] += rows.T @ (weights[:, None] * rows)
         gradient[:dofs] = -rows.T @ (weights * np.concatenate([goal.acceleration for goal in goals]))

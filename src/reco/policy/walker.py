@@ -6,9 +6,8 @@ from reco.arrays import Array
 from reco.errors import RecoError
 from reco.policy import commands
 from reco.policy.protocol import WalkingPolicy
-from reco.robot.interfaces import TICK, JointCommand, RobotState
+from reco.robot.interfaces import ARM_JOINTS, LEG_JOINTS, TICK, JointCommand, RobotState
 
-_ZEROS = np.zeros(12)
 _COMMAND_COLUMNS = [f"command_{channel}" for channel in commands.CHANNELS]
 
 
@@ -17,7 +16,8 @@ class Walker:
 
     def __init__(self, policy: WalkingPolicy, state: RobotState) -> None:
         self._interface, self._act = policy.interface, policy.start(state)
-        self._gains = _ZEROS + self._interface.kp, _ZEROS + self._interface.kd
+        self._joints = np.zeros((5, len(state.joint_pos)))  # a JointCommand's fields
+        self._joints[3, LEG_JOINTS], self._joints[4, LEG_JOINTS] = self._interface.kp, self._interface.kd
         self._ticks, self._command = 0, np.zeros(5)
         self.phase = 0.0  # of the gait, at the coming tick
 
@@ -29,17 +29,17 @@ class Walker:
         if self._ticks % interface.ticks == 0:
             self._command = commands.feasible(command).clip(*interface.bounds)
             self._command[:3] *= not standing
-            self._leg_pos = np.array(self._act(state, self._command.copy(), self.phase, standing), float)
-            if self._leg_pos.shape != (12,) or not np.isfinite(self._leg_pos).all():
-                raise RecoError(f"The policy must give 12 finite joint targets, but gave {self._leg_pos}.")
+            leg_pos = np.array(self._act(state, self._command.copy(), self.phase, standing), float)
+            if leg_pos.shape != (12,) or not np.isfinite(leg_pos).all():
+                raise RecoError(f"The policy must give 12 finite joint targets, but gave {leg_pos}.")
+            self._joints[0, LEG_JOINTS] = leg_pos
         self._ticks += 1
         self._last_phase = self.phase
         if not (standing and interface.stands):
             self.phase = (self.phase + 2 * np.pi * interface.gait_hz * TICK) % (2 * np.pi)
-        legs = self._leg_pos, _ZEROS, _ZEROS, *self._gains
-        arms = arm.pos, arm.vel, arm.torque, arm.kp, arm.kd
-        pos, vel, torque, kp, kd = map(np.concatenate, zip(legs, arms, strict=True))
-        return JointCommand(pos, vel, torque, kp, kd)
+        joints = self._joints.copy()
+        joints[:, ARM_JOINTS] = arm.pos, arm.vel, arm.torque, arm.kp, arm.kd
+        return JointCommand(joints[0], joints[1], joints[2], joints[3], joints[4])
 
     def rest(self, state: RobotState, arm: JointCommand) -> JointCommand:
         """Stand, and let the posture return to the usual one."""

@@ -40,6 +40,10 @@ class ArmServo:
     def step(self, state: RobotState, velocity: Array) -> JointCommand:
         return self._command(self._advance(state, velocity), velocity, self.holding_torque(state))
 
+    def unloaded(self, state: RobotState, velocity: Array) -> JointCommand:
+        """As `step`, for a caller that works out the torque itself."""
+        return self._command(self._advance(state, velocity), velocity, np.zeros(len(velocity)))
+
     def _advance(self, state: RobotState, velocity: Array) -> Array:
         measured = state.joint_pos[ARM_JOINTS]
         self._gap = measured - self._sent[0]

@@ -25,7 +25,6 @@ _LEAN, _LIGHTEST_LEAN = 25.0, 5.0  # N
 _STEP_PER_SPEED, _STEP_PER_OFFSET = 0.17, 0.25  # s; m per m
 _JOINT_DAMPING = 0.3
 _ARM, _ARM_POS = slice(18, None), slice(19, None)  # in MuJoCo's arrays
-_GRAVITY = 9.81
 
 
 class BracingController:
@@ -33,12 +32,11 @@ class BracingController:
         self._trial, self._body = trial, WholeBody(robot_spec(trial.arm, *trial.fittings).compile())
         model, data = self._body.model, self._body.data
         self._trunk, self._hand = model.body("trunk").id, model.site("tool").bodyid[0]
-        self._feet = [model.geom(f"{leg}_foot").id for leg in go2.LEGS]
         data.qpos = trial.qpos
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)
-        self._footholds, self._posed_com = data.geom_xpos[self._feet], data.subtree_com[self._trunk].copy()
-        self._weight = _GRAVITY * model.body_subtreemass[self._trunk]
+        self._footholds, self._posed_com = self._body.feet_w, data.subtree_com[self._trunk].copy()
+        self._weight = go2.GRAVITY * model.body_subtreemass[self._trunk]
         self._limits = model.jnt_range[-7:].T + np.array([[0.04], [-0.04]])
         self._time = np.arange(-APPROACH, trial.duration + 2 * RUN_OUT, TICK)
         self._tool_path = [trial.scene.target + trial.tool_offset(self._time)]
@@ -50,7 +48,7 @@ class BracingController:
     def reset(self, state: RobotState, reference: Trajectory) -> None:
         body = self._body
         body.update(state)
-        self._start_joints, self._lift_off = body.data.qpos[_ARM_POS].copy(), body.data.geom_xpos[self._feet]
+        self._start_joints, self._lift_off = body.data.qpos[_ARM_POS].copy(), body.feet_w
         self._momentum = body.mass_matrix[_ARM] @ body.data.qvel
         self._felt, self._wrench = np.zeros(7), np.zeros(6)
         self._stances = self._crawl_stances(body.data.subtree_com[self._trunk].copy())
@@ -113,25 +111,22 @@ class BracingController:
     def _feet_goals(self, time: float, travel: Array, speed: Array) -> tuple[list[Goal], list[Contact]]:
         body, limits, swing = self._body, self._trial.scene.limits, self._swing(time)
         goals, contacts = [], []
-        for leg, geom in enumerate(self._feet):
-            centre, calf = body.data.geom_xpos[geom], body.model.geom_bodyid[geom]
+        for leg, centre in enumerate(body.feet_w):
             if swing and leg in swing.legs and 0 <= swing.share < 1:
-                jacobian, landing = body.jacobian(calf, centre)[:3], self._footholds[leg]
+                landing = self._footholds[leg]
                 if time >= TROT_START:
                     landing = landing + self._stride(travel, speed, (1 - swing.share) * swing.duration)
-                pos, vel, acceleration = swing_path(
+                path = swing_path(
                     self._lift_off[leg], landing, swing.share, swing.duration, footwork.LIFT, footwork.PRESS
                 )
-                wanted = acceleration + spring(pos - centre, vel - jacobian @ body.data.qvel, _SWING)
-                goals.append(Goal(jacobian, wanted, 10.0))
+                goals.append(body.swinging(leg, path, _SWING, 10.0))
                 continue
             self._lift_off[leg] = centre
-            jacobian = body.jacobian(calf, centre - (0, 0, go2.FOOT_RADIUS))[:3]
-            goals.append(Goal(jacobian, -20.0 * jacobian @ body.data.qvel, 100.0))
+            goals.append(body.planted(leg))
             most = limits.foot_force
             if swing and leg in swing.legs and time < CRAWL_END:  # unload it before it lifts
                 most = min(most, 5.0 - 400.0 * swing.share * swing.duration)
-            contacts.append(Contact(jacobian, FLOOR_AXES, limits.ground_friction, most, least=2.0))
+            contacts.append(Contact(goals[-1].jacobian, FLOOR_AXES, limits.ground_friction, most, least=2.0))
         return goals, contacts
 
     def _stride(self, travel: Array, speed: Array, remaining: float) -> Array:

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from reco.ctcs.bracing.trial import APPROACH
+from reco.robot.go2 import DIAGONALS
 
 # The feet far from the surface go first, while the trunk still has room to lean towards it.
 CRAWL_ORDER = (1, 3, 0, 2)
 SHIFT_TIME, CRAWL_SWING = 0.8, 0.45  # s
 CRAWL_END = -APPROACH + len(CRAWL_ORDER) * (SHIFT_TIME + CRAWL_SWING)
 TROT_STEP, TROT_SWING, TROT_START = 0.2, 0.17, -1.0  # s
-_DIAGONALS = (0, 3), (1, 2)
 LIFT, PRESS = 0.035, 0.004  # m
 
 
@@ -26,4 +26,4 @@ def crawl(time: float) -> Swing:
 
 def trot(time: float) -> Swing:
     index, since = divmod(time - TROT_START, TROT_STEP)
-    return Swing(_DIAGONALS[int(index) % 2], since / TROT_SWING, TROT_SWING)
+    return Swing(DIAGONALS[int(index) % 2], since / TROT_SWING, TROT_SWING)

@@ -10,7 +10,7 @@ from reco.robot import go2
 from reco.robot.hardware.legs import LegReading
 
 IMU_POS = np.array([-0.02557, 0.0, 0.04232])  # in the trunk frame
-_GRAVITY = np.array([0.0, 0.0, -9.81])
+_GRAVITY = np.array([0.0, 0.0, -go2.GRAVITY])
 _LEAST_LOAD = 25.0  # N, on a foot that stands
 _LOAD_SHARES = (0.5, 0.9)  # of the heaviest: from not trusted, since a light foot slips, to trusted
 _SETTLE_TIME = 0.08  # s for which a foot that has landed still slides and sinks

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reco.errors import RecoError
+from reco.robot import go2
 from reco.robot.hardware.network import loaded_versions
 from reco.robot.hardware.robot import HardwareRobot, Stopped
 
@@ -71,7 +72,7 @@ def preflight(robot: HardwareRobot) -> list[Check]:
         ("The trunk is level", tilt <= _MAX_TILT_DEG, f"{tilt:.1f} deg", "Put the robot upright on the floor."),
         (
             "The IMU agrees with itself",
-            np.linalg.norm(felt - (0, 0, 9.81)) < 1.5,
+            np.linalg.norm(felt - (0, 0, go2.GRAVITY)) < 1.5,
             f"{felt[2]:.1f} m/s² upwards",
             "Keep it still.",
         ),
