@@ -202,6 +202,7 @@ def test_a_scene_file_equals_the_same_scene_in_python(tmp_path):
         ("target = [0, nan, 1]", "target is"),
         ("targte = [0, 0, 1]", "targte is not a field"),
         ("format = 2", "format is 2"),
+        ("\n# saved too soon\n", "it sets nothing"),
         ("weights = 3", "weights is 3"),
         ("[weights]\nreach = -1", "weights.reach is -1"),
         ('[weights]\ncost = "low"', "weights.cost is 'low'"),

@@ -159,3 +159,14 @@ def test_a_library_too_large_to_hold_gives_the_same_answers(mode, monkeypatch):
     assert lighter.force[0] == pytest.approx(max(most[0].force[0] for most in alone if most))
     assert alone[index][1] == index and alone[index][0].force == pytest.approx(lighter.force)
     assert "poses" not in vars(large)
+
+
+def test_a_cut_stored_in_single_precision_is_never_tighter_than_the_exact_one(rng):
+    for _ in range(2000):
+        cut, outputs = rng.normal(size=11) * 10 ** rng.uniform(-3, 3), np.r_[rng.uniform(-70, 70, 3), [0.0] * 7]
+        # The slack is a small difference of large terms, which is where rounding would tell.
+        slack = np.abs(cut[:3] @ outputs[:3]) * 10 ** rng.uniform(-9, 0)
+        cut[10], tightness = cut[:3] @ outputs[:3] + slack, np.zeros((2, 10))
+        assert cuts.apply_cut(cut.astype(cuts.LEARNED["cuts"].base), 0, outputs, tightness)
+        assert (tightness[0] <= np.abs(cut[:10]) / slack).all()
+        assert slack < 1e-2 * abs(cut[10]) or tightness[0] == pytest.approx(np.abs(cut[:10]) / slack, rel=0.05)

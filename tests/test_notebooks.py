@@ -236,7 +236,7 @@ def test_run_all_never_moves_a_robot(execute):
 
 
 def test_committed_tables_are_what_the_committed_results_give(tmp_path):
-    assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys() - {"speed_full"}
+    assert reco.figures(out=tmp_path).items.keys() == EXHIBITS.keys()
     for table in (*tmp_path.glob("*.md"), *tmp_path.glob("*.tex")):
         assert table.read_text("utf-8") == (ROOT / "figures" / table.name).read_text("utf-8")
 

@@ -9,12 +9,13 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from reco.experiments import statistics
-from reco.experiments.benchmark import trot_band_rms
+from reco.experiments.benchmark import run_reference, trot_band_rms
 from reco.experiments.scorecard import verdict
 from reco.experiments.statistics import Estimate
 from reco.experiments.studies import Study, ripple_variants
 from reco.identification.model import STATE_COLUMNS
 from reco.identification.prediction import at_horizons, phase_residual, prediction_errors
+from reco.mpc.weights import WITHOUT_IDENTIFICATION
 from reco.plots.tables import save_table
 from reco.policy.commands import CHANNELS
 from reco.robot.loop import columns
@@ -133,3 +134,10 @@ def test_a_cell_stays_text_in_every_format(tmp_path):
     ).read_text("utf-8")
     assert r"| \[a] 5% & $x\_1$ \| \\input{y} | 1 ± 2 |" in (tmp_path / "t.md").read_text("utf-8")
     assert pd.read_csv(tmp_path / "t.csv")["Name"][0] == cell
+
+
+def test_the_ablations_control_is_no_straw_man_on_a_long_path(spec):
+    scores = run_reference(
+        replace(spec, model=None, weights=WITHOUT_IDENTIFICATION), "sketch_g4_t2", 105
+    ).scores
+    assert scores["success"] and scores["position_rmse_m"] < 0.06
